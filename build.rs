@@ -1,0 +1,27 @@
+//! Compiles `proto/` with protox, so that building needs no `protoc`.
+
+use std::{env, error::Error, fs, io, path::PathBuf};
+
+fn main() -> Result<(), Box<dyn Error>> {
+    println!("cargo:rerun-if-changed=proto/scened");
+
+    let mut files = fs::read_dir("proto/scened/v1")?
+        .map(|entry| Ok(entry?.path()))
+        .collect::<io::Result<Vec<_>>>()?;
+    files.sort();
+
+    let mut compiler = protox::Compiler::new(["proto"])?;
+    // Reflection serves this set, so it needs the comments and the imports.
+    compiler
+        .include_source_info(true)
+        .include_imports(true)
+        .open_files(files)?;
+
+    let out_dir = PathBuf::from(env::var("OUT_DIR")?);
+    fs::write(
+        out_dir.join("descriptors.bin"),
+        compiler.encode_file_descriptor_set(),
+    )?;
+    tonic_prost_build::configure().compile_fds(compiler.file_descriptor_set())?;
+    Ok(())
+}

@@ -1,0 +1,1 @@
+//! Finds fenced records in model output.
