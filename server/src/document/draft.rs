@@ -60,8 +60,6 @@ impl Limits {
 pub struct Draft<'a> {
     document: &'a mut dyn Document,
     limits: Limits,
-    /// Bytes written so far. A few bytes of `copy` can write a great many.
-    written: usize,
     trail: Trail,
 }
 
@@ -71,6 +69,8 @@ pub struct Trail {
     edits: Vec<Edit>,
     inverses: Vec<Edit>,
     normalized: bool,
+    /// A few bytes of `copy` can write a great many.
+    written: usize,
 }
 
 impl<'a> Draft<'a> {
@@ -84,7 +84,6 @@ impl<'a> Draft<'a> {
         let mut draft = Self {
             document,
             limits,
-            written: 0,
             trail: Trail::default(),
         };
         match change(&mut draft).and_then(|()| draft.settle()) {
@@ -126,6 +125,8 @@ impl<'a> Draft<'a> {
         if let Some(value) = edit.value() {
             self.limits.check_depth(edit.path(), value)?;
             self.charge(value.text_len())?;
+        } else if let Edit::Append(_, text) = &edit {
+            self.charge(text.len())?;
         }
         // Paths count too: each edit below a long key repeats it.
         self.charge(edit.path().as_str().len())?;
@@ -156,8 +157,8 @@ impl<'a> Draft<'a> {
     /// Counts bytes that the patch writes or compares against what one patch may.
     pub(super) fn charge(&mut self, bytes: usize) -> Result<()> {
         let allowance = self.limits.bytes.saturating_mul(3);
-        self.written = self.written.saturating_add(bytes);
-        if self.written <= allowance {
+        self.trail.written = self.trail.written.saturating_add(bytes);
+        if self.trail.written <= allowance {
             return Ok(());
         }
         let message =
@@ -172,6 +173,11 @@ impl<'a> Draft<'a> {
 impl Trail {
     pub fn edits(&self) -> &[Edit] {
         &self.edits
+    }
+
+    /// About the bytes of the paths and values in the edits.
+    pub fn written(&self) -> usize {
+        self.written
     }
 
     /// Whether the document added edits of its own, which the patch does not imply.

@@ -54,7 +54,8 @@ impl Edit {
         }
     }
 
-    pub(super) fn is_on_text(&self) -> bool {
+    /// Whether it changes part of a string, which RFC 6902 cannot express.
+    pub fn is_on_text(&self) -> bool {
         matches!(self, Self::Append(..) | Self::Truncate(..))
     }
 

@@ -1,0 +1,140 @@
+//! `scened serve`.
+
+use std::net::SocketAddr;
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use bytesize::ByteSize;
+use clap::Args;
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::say;
+use crate::api::{Config, Server};
+use crate::document::PatchMode;
+use crate::error::{Code, Error, Result};
+
+/// Whatever is left then is in the write-ahead log, for the next start to finish.
+const SHUTDOWN_LIMIT: Duration = Duration::from_millis(9500);
+
+#[derive(Args)]
+pub struct Serve {
+    /// The address to listen on; port 0 picks a free one
+    #[arg(long, env = "SCENED_LISTEN", value_name = "HOST:PORT", value_parser = resolve, default_value_t = Config::default().listen)]
+    listen: SocketAddr,
+
+    /// Where sessions are kept
+    #[arg(long, env = "SCENED_DATA_DIR", value_name = "DIR", default_value_os_t = Config::default().data_dir)]
+    data_dir: PathBuf,
+
+    /// The mode for patches to a schema's scenes that name none: shallow_merge, merge_patch,
+    /// json_patch, replace or append. May be repeated
+    #[arg(long, env = "SCENED_PATCHER", value_name = "SCHEMA=MODE", value_delimiter = ',', value_parser = schema_mode)]
+    patcher: Vec<(String, PatchMode)>,
+
+    /// Compact each session down to about its last N commits [default: keep all]
+    #[arg(long, env = "SCENED_KEEP_HISTORY", value_name = "N")]
+    keep_history: Option<u64>,
+
+    /// The threads that serve connections
+    #[arg(long, env = "SCENED_THREADS", value_name = "N", default_value_t = Config::default().threads)]
+    threads: NonZero<usize>,
+
+    /// Roughly the memory that idle sessions may keep
+    #[arg(long, env = "SCENED_CACHE_BYTES", value_name = "SIZE", default_value_t = size(Config::default().store.cache_bytes))]
+    cache_bytes: ByteSize,
+
+    /// The largest scene, as compact JSON
+    #[arg(long, env = "SCENED_MAX_SCENE_BYTES", value_name = "SIZE", help_heading = "Limits", default_value_t = size(Config::default().store.rules.limits.bytes))]
+    max_scene_bytes: ByteSize,
+
+    /// The largest request
+    #[arg(long, env = "SCENED_MAX_REQUEST_BYTES", value_name = "SIZE", help_heading = "Limits", default_value_t = size(Config::default().max_request_bytes))]
+    max_request_bytes: ByteSize,
+
+    /// How deep a scene's objects and arrays may nest, at most 120
+    #[arg(long, env = "SCENED_MAX_NESTING", value_name = "N", help_heading = "Limits", value_parser = clap::value_parser!(u8).range(1..=120), default_value_t = Config::default().store.rules.limits.depth as u8)]
+    max_nesting: u8,
+
+    /// The calls that one connection may have open
+    #[arg(long, env = "SCENED_MAX_STREAMS", value_name = "N", help_heading = "Limits", value_parser = clap::value_parser!(u32).range(1..), default_value_t = Config::default().max_streams)]
+    max_streams: u32,
+}
+
+fn size(bytes: usize) -> ByteSize {
+    ByteSize::b(bytes as u64)
+}
+
+fn resolve(address: &str) -> std::io::Result<SocketAddr> {
+    let mut addresses = std::net::ToSocketAddrs::to_socket_addrs(address)?;
+    addresses
+        .next()
+        .ok_or_else(|| std::io::Error::other("the host has no address"))
+}
+
+fn schema_mode(text: &str) -> Result<(String, PatchMode)> {
+    let malformed = || {
+        Error::invalid(
+            "INVALID_FLAG",
+            "write SCHEMA=MODE, such as chart=merge_patch",
+        )
+    };
+    let (schema, mode) = text.rsplit_once('=').ok_or_else(malformed)?;
+    Ok((schema.trim().to_owned(), mode.parse()?))
+}
+
+impl Serve {
+    pub fn run(self) -> Result<ExitCode> {
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()?;
+        let outcome = runtime.block_on(self.serve());
+        runtime.shutdown_background();
+        outcome.map(|()| ExitCode::SUCCESS)
+    }
+
+    async fn serve(self) -> Result<()> {
+        // Before the address is printed, after which a signal may come at any moment.
+        let mut interrupt = signal(SignalKind::interrupt())?;
+        let mut terminate = signal(SignalKind::terminate())?;
+
+        let server = Server::start(self.config()).await?;
+        tracing::info!(data_dir = %self.data_dir.display(), "serving");
+        say!("listening on {}", server.address());
+
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+        tracing::info!("shutting down");
+        tokio::time::timeout(SHUTDOWN_LIMIT, server.stop())
+            .await
+            .map_err(|_| {
+                let message = "stopped before the session folders were complete; \
+                           nothing is lost, and the next start completes them";
+                Error::new(Code::Unavailable, "SHUTDOWN_UNFINISHED", message)
+            })?
+    }
+
+    fn config(&self) -> Config {
+        let bytes = |size: ByteSize| usize::try_from(size.as_u64()).unwrap_or(usize::MAX);
+        let mut config = Config {
+            listen: self.listen,
+            data_dir: self.data_dir.clone(),
+            threads: self.threads,
+            max_request_bytes: bytes(self.max_request_bytes),
+            max_streams: self.max_streams,
+            ..Config::default()
+        };
+        let store = &mut config.store;
+        store.keep_history = self.keep_history;
+        store.cache_bytes = bytes(self.cache_bytes);
+        store.rules.limits.bytes = bytes(self.max_scene_bytes);
+        store.rules.limits.depth = self.max_nesting.into();
+        for (schema, mode) in &self.patcher {
+            store.rules.set_mode(schema, *mode);
+        }
+        config
+    }
+}

@@ -1,0 +1,289 @@
+//! Group commit: the appends of all sessions share one write and one sync.
+//!
+//! Invariant: a ticket succeeds only after its frame is synced, and frames are synced in
+//! order. After a failed sync nothing is ever written again, since the kernel may have
+//! dropped the pages and would report a second sync as a success.
+
+use std::mem;
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+
+use super::frame::{self, Kind, Record};
+use super::segment::Segment;
+use super::session_file::SessionFile;
+use super::upkeep::Backlog;
+use crate::error::{Code, Error, Result};
+use crate::journal::{Position, Summary, Ticket};
+
+/// A sync this quick costs less than handing it to another thread. A slower one would stall
+/// the readers on this thread, and has time to spare for the hand-off.
+const INLINE_SYNC: Duration = Duration::from_micros(400);
+const INLINE_BYTES: usize = 256 << 10;
+
+/// How far the log may run ahead of a checkpoint that cannot keep up.
+const BACKLOG_LIMIT: u64 = 1 << 30;
+
+pub(super) struct Wal {
+    queue: Mutex<Queue>,
+    /// Held for the length of a commit.
+    pub writer: Mutex<Writer>,
+    pub backlog: Backlog,
+    failed_sync: OnceLock<Error>,
+    /// A moving average, in microseconds.
+    sync_time: AtomicU64,
+}
+
+pub(super) struct Writer {
+    pub segment: Segment,
+    pub sequence: u64,
+}
+
+struct Queue {
+    batch: Batch,
+    /// A task is committing, and will see this batch too.
+    committing: bool,
+    /// Why nothing can be written any more.
+    stopped: Option<Error>,
+    /// Why appends are refused for now. Deleting a session still works.
+    paused: Option<Error>,
+}
+
+struct Batch {
+    frame: Vec<u8>,
+    parts: Vec<Part>,
+    ticket: Ticket,
+}
+
+struct Part {
+    file: Arc<SessionFile>,
+    /// Empty for a deletion.
+    entries: Range<usize>,
+    summary: Summary,
+}
+
+impl Batch {
+    fn with_capacity(bytes: usize, parts: usize) -> Self {
+        Self {
+            frame: Vec::with_capacity(bytes.min(INLINE_BYTES)),
+            parts: Vec::with_capacity(parts.min(1024)),
+            ticket: Ticket::pending(),
+        }
+    }
+
+    fn push(&mut self, file: &Arc<SessionFile>, record: &Record) -> Ticket {
+        record.encode(&mut self.frame);
+        let end = self.frame.len();
+        let len = if record.kind == Kind::Erase {
+            0
+        } else {
+            record.bytes.len()
+        };
+        self.parts.push(Part {
+            file: file.clone(),
+            entries: end - len..end,
+            summary: record.summary,
+        });
+        self.ticket.clone()
+    }
+
+    fn take(&mut self) -> Self {
+        mem::replace(
+            self,
+            Self::with_capacity(self.frame.len(), self.parts.len()),
+        )
+    }
+}
+
+impl Queue {
+    fn admit(&self) -> Result<()> {
+        let refusal = self.stopped.as_ref().or(self.paused.as_ref());
+        refusal.cloned().map_or(Ok(()), Err)
+    }
+}
+
+impl Wal {
+    pub fn new(writer: Writer) -> Self {
+        Self {
+            queue: Mutex::new(Queue {
+                batch: Batch::with_capacity(0, 0),
+                committing: false,
+                stopped: None,
+                paused: None,
+            }),
+            writer: Mutex::new(writer),
+            backlog: Backlog::default(),
+            failed_sync: OnceLock::new(),
+            sync_time: AtomicU64::new(0),
+        }
+    }
+
+    pub fn admit(&self) -> Result<()> {
+        self.queue.lock().admit()
+    }
+
+    pub fn append(
+        self: &Arc<Self>,
+        file: &Arc<SessionFile>,
+        position: Position,
+        bytes: &[u8],
+        summary: Summary,
+    ) -> Result<Ticket> {
+        let mut queue = self.queue.lock();
+        queue.admit()?;
+        let kind = file.tail.lock().reserve(position, bytes.len())?;
+        let session = &file.session;
+        let ticket = queue.batch.push(
+            file,
+            &Record {
+                kind,
+                session,
+                position,
+                summary,
+                bytes,
+            },
+        );
+        if !mem::replace(&mut queue.committing, true) {
+            drop(queue);
+            // A task of its own, so that the commit does not depend on its callers staying.
+            tokio::spawn(self.clone().commit_until_idle());
+        }
+        Ok(ticket)
+    }
+
+    /// Logs a deletion, and returns once that is durable.
+    pub fn erase(&self, file: &Arc<SessionFile>, record: &Record) -> Result<()> {
+        let mut queue = self.queue.lock();
+        queue.stopped.clone().map_or(Ok(()), Err)?;
+        let ticket = queue.batch.push(file, record);
+        drop(queue);
+        loop {
+            match ticket.outcome() {
+                Some(outcome) => return outcome,
+                None => self.commit(&mut self.writer.lock()),
+            }
+        }
+    }
+
+    async fn commit_until_idle(self: Arc<Self>) {
+        loop {
+            // Lets the requests that have already arrived join this batch.
+            tokio::task::yield_now().await;
+            if !self.commit_inline() {
+                let wal = self.clone();
+                let commit = move || wal.commit(&mut wal.writer.lock());
+                if tokio::task::spawn_blocking(commit).await.is_err() {
+                    self.stop(Error::new(
+                        Code::Internal,
+                        "INTERNAL",
+                        "a commit was interrupted",
+                    ));
+                }
+            }
+            let mut queue = self.queue.lock();
+            if queue.batch.parts.is_empty() {
+                queue.committing = false;
+                return;
+            }
+        }
+    }
+
+    fn commit_inline(&self) -> bool {
+        let quick = self.sync_time.load(Ordering::Relaxed) < INLINE_SYNC.as_micros() as u64
+            && self.queue.lock().batch.frame.len() <= INLINE_BYTES;
+        let writer = quick.then(|| self.writer.try_lock()).flatten();
+        writer.map(|mut writer| self.commit(&mut writer)).is_some()
+    }
+
+    /// Writes and syncs whatever is queued.
+    pub fn commit(&self, writer: &mut Writer) {
+        let mut batch = self.queue.lock().batch.take();
+        if batch.parts.is_empty() {
+            return;
+        }
+        if let Err(error) = self.write(writer, &mut batch.frame) {
+            return self.fail(batch, error);
+        }
+        for part in batch.parts {
+            let entries = &batch.frame[part.entries];
+            if part.file.tail.lock().extend(entries, part.summary) {
+                self.backlog.add(part.file);
+            }
+        }
+        self.backlog.note_commit(&writer.segment);
+        batch.ticket.resolve(Ok(()));
+    }
+
+    fn write(&self, writer: &mut Writer, frame: &mut [u8]) -> Result<()> {
+        self.check_sound()?;
+        let segment = &mut writer.segment;
+        if segment.used > BACKLOG_LIMIT {
+            let message = "writes are arriving faster than the disk takes them; slow down";
+            return Err(Error::new(
+                Code::ResourceExhausted,
+                "STORAGE_BEHIND",
+                message,
+            ));
+        }
+        frame::seal(frame, segment.generation, writer.sequence);
+        let started = Instant::now();
+        segment.file.write(segment.used, frame)?;
+        segment
+            .file
+            .sync()
+            .map_err(|error| self.stop_after_failed_sync(error))?;
+        // One outlier moves the average only so far.
+        let took = started.elapsed().min(INLINE_SYNC * 4).as_micros() as u64;
+        let average = self.sync_time.load(Ordering::Relaxed);
+        self.sync_time
+            .store((average * 7 + took) / 8, Ordering::Relaxed);
+        segment.used += frame.len() as u64;
+        writer.sequence += 1;
+        Ok(())
+    }
+
+    /// Fails a batch, and what was queued behind it and may build on it.
+    fn fail(&self, batch: Batch, error: Error) {
+        tracing::error!(%error, "a commit failed");
+        let mut queue = self.queue.lock();
+        for batch in [batch, queue.batch.take()] {
+            for part in &batch.parts {
+                part.file.tail.lock().release();
+            }
+            batch.ticket.resolve(Err(error.clone()));
+        }
+    }
+
+    pub fn stop_after_failed_sync(&self, cause: std::io::Error) -> Error {
+        let message = format!(
+            "the server's disk failed a sync ({cause}), so it takes no writes until it is restarted"
+        );
+        let error = Error::new(Code::Unavailable, "SYNC_FAILED", message);
+        tracing::error!(%error);
+        self.stop(error.clone());
+        self.failed_sync.get_or_init(|| error).clone()
+    }
+
+    /// Fails once any sync has. The log then stays as it is, for the next start to replay.
+    pub fn check_sound(&self) -> Result<()> {
+        self.failed_sync.get().cloned().map_or(Ok(()), Err)
+    }
+
+    /// Refuses all further writes. Those already queued are still committed.
+    pub fn stop(&self, reason: Error) {
+        self.queue.lock().stopped.get_or_insert(reason);
+    }
+
+    /// Refuses appends for as long as there is a reason.
+    pub fn pause(&self, reason: Option<Error>) {
+        let was_paused = mem::replace(&mut self.queue.lock().paused, reason.clone()).is_some();
+        match reason {
+            Some(error) if !was_paused => tracing::error!(%error, "refusing writes"),
+            None if was_paused => tracing::info!("accepting writes again"),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,309 @@
+//! Whole sessions: listing, forking, compacting and deleting them.
+//!
+//! Each runs in a task of its own, so that a caller who leaves cannot stop it halfway.
+
+use std::sync::Arc;
+
+use super::scene::{Links, Scene};
+use super::{Caller, History, Note, Session, Space, State, Store, blocking, interrupted, snapshot};
+use crate::document::Json;
+use crate::error::{Code, Error, Result};
+use crate::id;
+use crate::journal::{Log, Mark, Snapshot, Summary};
+
+const COPY_CHUNK: u64 = 1 << 20;
+
+pub struct SessionListing {
+    pub session_id: String,
+    /// An error if the session cannot be opened.
+    pub summary: Result<Summary>,
+}
+
+impl State {
+    pub(super) fn check_exists(&self, session_id: &str) -> Result<()> {
+        if self.exists {
+            return Ok(());
+        }
+        let message = format!("there is no session \"{session_id}\"; ListSessions shows the ids");
+        Err(Error::new(Code::NotFound, "SESSION_NOT_FOUND", message).with("session_id", session_id))
+    }
+
+    /// What outlives the session's deletion: the numbers that its ids would go on from.
+    fn remains(&self) -> Self {
+        let mut remains = Self::default();
+        remains.mark = Mark {
+            position: self.mark.position + 1,
+            revision: self.revision() + 1,
+        };
+        for scene in self
+            .all_scenes()
+            .filter(|scene| !id::looks_generated(&scene.id))
+        {
+            let scene = Scene {
+                schema: "".into(),
+                version: scene.version + u64::from(!scene.deleted),
+                content: Box::new(Json::Null),
+                deleted: true,
+                links: Links::default(),
+                ..Scene::clone(scene)
+            };
+            remains.swap(&scene.id.clone(), Some(Arc::new(scene)));
+        }
+        remains
+    }
+}
+
+async fn detached<T: Send + 'static>(
+    work: impl Future<Output = Result<T>> + Send + 'static,
+) -> Result<T> {
+    tokio::spawn(work).await.map_err(interrupted)?
+}
+
+impl Store {
+    /// Up to `count` sessions whose ids sort after `after`, and whether there are more.
+    pub async fn list_sessions(
+        &self,
+        after: String,
+        count: usize,
+    ) -> Result<(Vec<SessionListing>, bool)> {
+        let journal = self.context.journal.clone();
+        let mut found = blocking(move || {
+            let ids = journal.sessions()?.into_iter().filter(|id| *id > after);
+            let found = ids.filter_map(|id| match journal.open(&id) {
+                Ok(log) => log.exists().then(|| (id, log.summary())),
+                Err(_) => Some((id, None)),
+            });
+            Ok(found.take(count + 1).collect::<Vec<_>>())
+        })
+        .await?;
+        let more = found.len() > count;
+        found.truncate(count);
+
+        let mut listings = Vec::with_capacity(found.len());
+        for (session_id, known) in found {
+            let summary = match known {
+                Some(summary) => Ok(summary),
+                None => self.load_summary(&session_id).await,
+            };
+            listings.push(SessionListing {
+                session_id,
+                summary,
+            });
+        }
+        Ok((listings, more))
+    }
+
+    async fn load_summary(&self, session_id: &str) -> Result<Summary> {
+        let turn = self.turn(session_id).await?;
+        Ok(turn.read(|state| Ok(state.summary())).await?.0)
+    }
+
+    /// Copies a session as of `revision`, or as it is. Returns the copy's revision.
+    pub async fn fork_session(
+        &self,
+        session_id: &str,
+        caller: Caller,
+        new_session_id: &str,
+        revision: Option<u64>,
+    ) -> Result<u64> {
+        id::check("new_session_id", new_session_id)?;
+        let (source, target) = (self.session(session_id)?, self.session(new_session_id)?);
+        detached(fork(source, target, caller, revision)).await
+    }
+
+    /// Drops the commits before `before`, or all. Returns the session's revision.
+    pub async fn compact_session(
+        &self,
+        session_id: &str,
+        caller: Caller,
+        before: Option<u64>,
+    ) -> Result<u64> {
+        detached(compact(self.session(session_id)?, caller, before)).await
+    }
+
+    /// Returns whether there was such a session.
+    pub async fn delete_session(&self, session_id: &str, caller: Caller) -> Result<bool> {
+        detached(delete(self.session(session_id)?, caller)).await
+    }
+}
+
+/// A session's state as of `revision`, or as it is.
+enum Point {
+    Now(Box<State>),
+    Past(u64),
+}
+
+impl Point {
+    fn of(state: &State, revision: Option<u64>) -> Result<Self> {
+        match revision.filter(|&revision| revision != state.revision()) {
+            Some(revision) => state.check_reached(revision).map(|()| Self::Past(revision)),
+            None => Ok(Self::Now(Box::new(state.clone()))),
+        }
+    }
+
+    fn state(self, history: &History) -> Result<State> {
+        match self {
+            Self::Now(state) => Ok(*state),
+            Self::Past(revision) => history.state_at(revision),
+        }
+    }
+}
+
+async fn fork(
+    source: Arc<Session>,
+    target: Arc<Session>,
+    caller: Caller,
+    revision: Option<u64>,
+) -> Result<u64> {
+    let _rewriting = source.rewriting.lock().await;
+    let mut turn = source.clone().turn().await?;
+    let history = turn.history().await?;
+    if let Some(answer) = caller.earlier_answer(turn.state())? {
+        return Ok(answer);
+    }
+    turn.state().check_exists(&source.id)?;
+    let point = Point::of(turn.state(), revision)?;
+    drop(turn);
+
+    let mut turn = target.clone().turn().await?;
+    let target_log = turn.history().await?.log.clone();
+    let forked = if turn.state().exists {
+        // The fork may be this request's own, if the server stopped before it could answer.
+        caller
+            .earlier_answer(turn.state())
+            .ok()
+            .flatten()
+            .ok_or_else(|| {
+                let message = format!(
+                    "session \"{}\" already exists; choose another id",
+                    target.id
+                );
+                Error::new(Code::AlreadyExists, "SESSION_EXISTS", message)
+                    .with("session_id", &target.id)
+            })?
+    } else {
+        turn.loaded.state.unsound = true;
+        let caller = caller.clone();
+        blocking(move || copy(point.state(&history)?, &*history.log, &*target_log, &caller)).await?
+    };
+    drop(turn);
+    if target.feed.is_watched() {
+        target.turn().await?;
+    }
+    source
+        .clone()
+        .turn()
+        .await?
+        .write(caller, 0, move |_| Ok(forked))
+        .await
+}
+
+/// Fills `target` with the history of `source` that leads to `state`.
+fn copy(mut state: State, source: &dyn Log, target: &dyn Log, caller: &Caller) -> Result<u64> {
+    let (remains, end) = (target.base(), state.mark.position);
+    let base = if remains == Mark::default() {
+        let mark = source.base();
+        Snapshot {
+            mark,
+            bytes: source.load_snapshot(mark)?,
+        }
+    } else {
+        // The id has been used before. Its old cursors must not match the copied history,
+        // so there is none, and the numbers go on from whichever is higher.
+        state.mark = Mark {
+            position: end.max(remains.position + 1),
+            revision: state.revision().max(remains.revision + 1),
+        };
+        snapshot::encode(&state)
+    };
+    let revision = state.revision();
+    let mut notes = Vec::from(Space::NOT_FORKED.map(Note::clear));
+    notes.extend(caller.remember(&revision));
+    let mut last_entry = Vec::new();
+    state.record(&mut [], &notes, &mut last_entry);
+
+    let starts = (base.mark.position..end).step_by(COPY_CHUNK as usize);
+    let entries = starts.map(|start| source.read(start, COPY_CHUNK.min(end - start) as usize));
+    target.install(&base, &mut entries.chain([Ok(last_entry)]), state.summary())?;
+
+    let copied = base.mark.position + 1..=end;
+    for mark in source
+        .snapshots()
+        .into_iter()
+        .filter(|mark| copied.contains(&mark.position))
+    {
+        let saved = source
+            .load_snapshot(mark)
+            .and_then(|bytes| target.save_snapshot(&Snapshot { mark, bytes }));
+        if let Err(error) = saved {
+            tracing::warn!(%error, "could not copy a snapshot");
+        }
+    }
+    Ok(revision)
+}
+
+pub(super) async fn compact(
+    session: Arc<Session>,
+    caller: Caller,
+    before: Option<u64>,
+) -> Result<u64> {
+    let _rewriting = session.rewriting.lock().await;
+    let mut turn = session.clone().turn().await?;
+    let history = turn.history().await?;
+    if let Some(answer) = caller.earlier_answer(turn.state())? {
+        return Ok(answer);
+    }
+    turn.state().check_exists(&session.id)?;
+    let last_dropped = before.map(|before| before.saturating_sub(1));
+    let point = Point::of(turn.state(), last_dropped)?;
+    drop(turn);
+
+    blocking(move || {
+        let base = history.log.base();
+        let has_work = match &point {
+            Point::Now(state) => state.mark > base,
+            Point::Past(revision) => *revision > base.revision,
+        };
+        if has_work {
+            history
+                .log
+                .compact(&snapshot::encode(&point.state(&history)?))?;
+        }
+        Ok(())
+    })
+    .await?;
+
+    let mut turn = session.clone().turn().await?;
+    // What is gone from the journal must not live on in its caches.
+    turn.loaded.claims.clear();
+    session
+        .feed
+        .forget_through(last_dropped.unwrap_or(u64::MAX));
+    turn.write(caller, 0, |transaction| Ok(transaction.revision()))
+        .await
+}
+
+async fn delete(session: Arc<Session>, caller: Caller) -> Result<bool> {
+    let _rewriting = session.rewriting.lock().await;
+    let mut turn = session.clone().turn().await?;
+    let history = turn.history().await?;
+    if let Some(answer) = caller.earlier_answer(turn.state())? {
+        return Ok(answer);
+    }
+    if !turn.state().exists {
+        return Ok(false);
+    }
+    let session = session.clone();
+    blocking(move || {
+        let mut remains = turn.state().remains();
+        if let Some(note) = caller.remember(&true) {
+            remains.notes.apply(&note, remains.mark.position);
+        }
+        history.log.erase(&snapshot::encode(&remains))?;
+        session.end_lifetime();
+        remains.unsound = true;
+        turn.loaded.state = remains;
+        Ok(true)
+    })
+    .await
+}

@@ -1,0 +1,381 @@
+//! A session in memory, and its turn: the right to read and change its latest state.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Instant;
+
+use compact_str::CompactString;
+use parking_lot::Mutex;
+use tokio::sync::{OwnedMappedMutexGuard, OwnedMutexGuard};
+use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
+
+use super::claims::{self, Claim, Claims};
+use super::feed::Feed;
+use super::view::Capture;
+use super::{Context, History, Rules, State, Transaction, blocking, nexus, snapshot, weighed};
+use crate::error::{Code, Error, Result};
+use crate::journal::{Position, Ticket, shutting_down};
+
+/// The least journal between two snapshots. Large states wait for twice their own size, so
+/// snapshots add at most half to what is written.
+const SNAPSHOT_SPACING: u64 = 1 << 20;
+
+pub struct Session {
+    pub(super) id: CompactString,
+    pub(super) context: Arc<Context>,
+    pub(super) slot: Arc<tokio::sync::Mutex<Option<Loaded>>>,
+    pub(super) feed: Arc<Feed>,
+    /// Held, before the turn, by whatever copies or rewrites the whole log.
+    pub(super) rewriting: Arc<tokio::sync::Mutex<()>>,
+    life: Mutex<CancellationToken>,
+}
+
+pub(super) struct Loaded {
+    pub state: State,
+    pub history: Arc<History>,
+    /// Of the last append, and so of all before it.
+    pub ticket: Ticket,
+    pub claims: Claims,
+    pub last_used: Instant,
+    snapshot_at: Position,
+    snapshotting: Option<JoinHandle<()>>,
+}
+
+impl Session {
+    pub(super) fn new(id: &str, context: Arc<Context>) -> Self {
+        Self {
+            id: id.into(),
+            slot: Arc::default(),
+            feed: Arc::default(),
+            rewriting: Arc::default(),
+            life: Mutex::new(context.shutdown.child_token()),
+            context,
+        }
+    }
+
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// Waits until the session is free, and loads it if need be. Turns are given in order.
+    pub async fn turn(self: Arc<Self>) -> Result<Turn> {
+        let mut slot = self.slot.clone().lock_owned().await;
+        loop {
+            let is_sound = |loaded: &&mut Loaded| {
+                !loaded.state.unsound && !matches!(loaded.ticket.outcome(), Some(Err(_)))
+            };
+            match OwnedMutexGuard::try_map(slot, |slot| slot.as_mut().filter(is_sound)) {
+                Ok(mut loaded) => {
+                    loaded.last_used = Instant::now();
+                    return Ok(Turn {
+                        loaded,
+                        session: self,
+                    });
+                }
+                Err(unloaded) => slot = Box::pin(self.clone().load_into(unloaded)).await?,
+            }
+        }
+    }
+
+    async fn load_into(
+        self: Arc<Self>,
+        mut slot: OwnedMutexGuard<Option<Loaded>>,
+    ) -> Result<OwnedMutexGuard<Option<Loaded>>> {
+        if let Some(stale) = &*slot {
+            // However that ends, the journal is then the whole truth.
+            let _ = stale.ticket.durable().await;
+        }
+        blocking(move || {
+            *slot = None;
+            self.feed.forget();
+            let place = || format!("session \"{}\"", self.id);
+            let loaded = self.load().map_err(|error| error.at(place()))?;
+            self.context.note_growth(loaded.memory());
+            self.feed.advance(loaded.state.revision());
+            *slot = Some(loaded);
+            Ok(slot)
+        })
+        .await
+    }
+
+    fn load(&self) -> Result<Loaded> {
+        let Context { journal, rules, .. } = &*self.context;
+        let log = journal.open(&self.id)?;
+        if let Some(files) = log.nexus_files()? {
+            nexus::adopt(&self.id, &files, rules, &*log)?;
+        }
+        let history = Arc::new(History::new(log.clone(), rules.clone()));
+        let mut state = history.nearest_state(|_| true, None)?;
+        let mut snapshot_at = state.mark.position;
+        history.replay_rest(&mut state, |state| {
+            if is_snapshot_due(state, snapshot_at) {
+                snapshot_at = state.mark.position;
+                history.save_snapshot(state);
+            }
+        })?;
+        log.resume(state.mark.position)?;
+        Ok(Loaded {
+            state,
+            history,
+            ticket: Ticket::default(),
+            claims: Claims::default(),
+            last_used: Instant::now(),
+            snapshot_at,
+            snapshotting: None,
+        })
+    }
+
+    /// Lasts until the session is deleted or the server stops.
+    pub fn lifetime(&self) -> Lifetime {
+        Lifetime {
+            token: self.life.lock().clone(),
+            shutdown: self.context.shutdown.clone(),
+        }
+    }
+
+    pub(super) fn end_lifetime(&self) {
+        let next = self.context.shutdown.child_token();
+        std::mem::replace(&mut *self.life.lock(), next).cancel();
+    }
+}
+
+fn is_snapshot_due(state: &State, last: Position) -> bool {
+    let written = state.mark.position - last;
+    written > SNAPSHOT_SPACING && written > 2 * state.bytes() as u64
+}
+
+impl History {
+    fn save_snapshot(&self, state: &State) {
+        if let Err(error) = self.log.save_snapshot(&snapshot::encode(state)) {
+            tracing::warn!(%error, "could not save a snapshot");
+        }
+    }
+}
+
+impl Loaded {
+    /// A rough figure: parsed JSON takes several times its text.
+    pub fn memory(&self) -> usize {
+        4096 + self.state.bytes() * 4 + self.claims.bytes()
+    }
+
+    fn snapshot_if_due(&mut self) {
+        if !is_snapshot_due(&self.state, self.snapshot_at)
+            || self
+                .snapshotting
+                .as_ref()
+                .is_some_and(|task| !task.is_finished())
+        {
+            return;
+        }
+        self.snapshot_at = self.state.mark.position;
+        let (state, history, ticket) = (
+            self.state.clone(),
+            self.history.clone(),
+            self.ticket.clone(),
+        );
+        self.snapshotting = Some(tokio::spawn(async move {
+            if ticket.durable().await.is_ok() {
+                tokio::task::spawn_blocking(move || history.save_snapshot(&state))
+                    .await
+                    .ok();
+            }
+        }));
+    }
+}
+
+/// Exclusive use of a session. Never wait for a client while holding one.
+///
+/// What a turn shows may not be durable yet: wait for its [`ticket`](Self::ticket) before
+/// revealing any of it, errors included.
+pub struct Turn {
+    pub(super) loaded: OwnedMappedMutexGuard<Option<Loaded>, Loaded>,
+    pub(super) session: Arc<Session>,
+}
+
+impl Turn {
+    pub fn state(&self) -> &State {
+        &self.loaded.state
+    }
+
+    /// Says when the state, as it is now, is durable.
+    pub fn ticket(&self) -> Ticket {
+        self.loaded.ticket.clone()
+    }
+
+    /// The journal, once it holds all of the state.
+    pub async fn history(&mut self) -> Result<Arc<History>> {
+        self.ticket().durable().await?;
+        Ok(self.loaded.history.clone())
+    }
+
+    /// Ends the turn, and gives `outcome` once all that the turn showed is durable.
+    pub async fn finish<T>(self, outcome: Result<T>) -> Result<T> {
+        let ticket = self.ticket();
+        drop(self);
+        ticket.durable().await.and(outcome)
+    }
+
+    /// Makes one entry of all that `change` does, or changes nothing. It does not wait for
+    /// the sync, so the next transaction can share it.
+    pub fn transact<T>(
+        &mut self,
+        agent_id: &str,
+        change: impl FnOnce(&mut Transaction) -> Result<T>,
+    ) -> Result<T> {
+        let Session { context, feed, .. } = &*self.session;
+        let loaded = &mut *self.loaded;
+        let (start, size) = (loaded.state.mark.position, loaded.state.bytes());
+        let capture = feed.capture();
+        let mut transaction = Transaction::begin(
+            &mut loaded.state,
+            &context.rules,
+            &loaded.claims,
+            capture,
+            agent_id,
+        );
+        let value = transaction.attempt(change)?;
+        if transaction.is_empty() {
+            return Ok(value);
+        }
+        let log = &loaded.history.log;
+        log.admit()?;
+
+        let mut bytes = Vec::with_capacity(1024);
+        let events = transaction.finish(&mut bytes);
+        let appended = log.append(start, &bytes, loaded.state.summary());
+        loaded.ticket = appended.inspect_err(|_| loaded.state.unsound = true)?;
+        loaded.claims.note_commit(&events, &loaded.state);
+        feed.push(events, loaded.state.mark, &loaded.ticket, capture);
+        context.note_growth(loaded.state.bytes().saturating_sub(size) * 4);
+        loaded.snapshot_if_due();
+        Ok(value)
+    }
+
+    /// Runs work on `bytes` of data with this turn, off the async threads if it is heavy.
+    pub async fn weighed<T: Send + 'static>(
+        mut self,
+        bytes: usize,
+        work: impl FnOnce(&mut Self) -> T + Send + 'static,
+    ) -> Result<(Self, T)> {
+        weighed(bytes, move || {
+            let value = work(&mut self);
+            Ok((self, value))
+        })
+        .await
+    }
+
+    /// Reads what a patch to a scene with this `base_version` will be checked against.
+    pub async fn recall(&mut self, scene_id: &str, base_version: u64) -> Result<()> {
+        let Some(scene) = self.state().get(scene_id).cloned() else {
+            return Ok(());
+        };
+        let known = self.loaded.claims.known_since(&scene);
+        let mut older = Vec::new();
+        if base_version < known && scene.version - base_version <= claims::REACH {
+            let (history, scene) = (self.history().await?, scene.clone());
+            older = blocking(move || {
+                let mut walk = history.walk(&scene);
+                walk.seek(known)?;
+                let events = walk.take((known - base_version) as usize);
+                events
+                    .map(|event| Ok(Claim::of(&event?, &*scene.content)))
+                    .collect()
+            })
+            .await?;
+        }
+        self.loaded.claims.extend_back(&scene, older);
+        Ok(())
+    }
+
+    /// A private copy of the state, on which to try things out.
+    pub fn scratch(&self) -> Scratch {
+        Scratch {
+            state: self.state().clone(),
+            rules: self.session.context.rules.clone(),
+            claims: self.loaded.claims.clone(),
+        }
+    }
+}
+
+impl Drop for Turn {
+    fn drop(&mut self) {
+        self.loaded.state.unsound |= std::thread::panicking();
+    }
+}
+
+/// A session's state that no journal keeps and no watcher sees.
+pub struct Scratch {
+    state: State,
+    rules: Arc<Rules>,
+    claims: Claims,
+}
+
+impl Scratch {
+    pub fn state(&self) -> &State {
+        &self.state
+    }
+
+    /// As [`Turn::transact`].
+    pub fn transact<T>(
+        &mut self,
+        agent_id: &str,
+        change: impl FnOnce(&mut Transaction) -> Result<T>,
+    ) -> Result<T> {
+        let capture = Capture::default();
+        let mut transaction = Transaction::begin(
+            &mut self.state,
+            &self.rules,
+            &self.claims,
+            capture,
+            agent_id,
+        );
+        let value = transaction.attempt(change)?;
+        if !transaction.is_empty() {
+            let events = transaction.finish(&mut Vec::new());
+            self.claims.note_commit(&events, &self.state);
+        }
+        Ok(value)
+    }
+}
+
+/// Tells a long call when it has to end.
+#[derive(Clone)]
+pub struct Lifetime {
+    token: CancellationToken,
+    shutdown: CancellationToken,
+}
+
+impl Lifetime {
+    /// Call this on getting a turn: the session may have been deleted while waiting for it.
+    pub fn check(&self) -> Result<()> {
+        if self.token.is_cancelled() {
+            Err(self.reason())
+        } else {
+            Ok(())
+        }
+    }
+
+    pub async fn ended(&self) -> Error {
+        self.token.cancelled().await;
+        self.reason()
+    }
+
+    fn reason(&self) -> Error {
+        if self.shutdown.is_cancelled() {
+            return shutting_down();
+        }
+        Error::new(Code::NotFound, "SESSION_DELETED", "the session was deleted")
+    }
+}
+
+impl Context {
+    /// Brings the next sweep forward when memory is growing fast.
+    fn note_growth(&self, bytes: usize) {
+        const BETWEEN_SWEEPS: usize = 16 << 20;
+        if bytes > 0 && self.growth.fetch_add(bytes, Ordering::Relaxed) + bytes > BETWEEN_SWEEPS {
+            self.growth.store(0, Ordering::Relaxed);
+            self.sweep_now.notify_one();
+        }
+    }
+}

@@ -1,0 +1,290 @@
+//! A watcher is a cursor into a session's journal.
+//!
+//! Invariant: it sees only durable commits, each once and in order, and does no work and
+//! holds at most one page while its reader is not asking.
+
+use std::collections::VecDeque;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use foldhash::HashSet;
+use tokio::sync::watch;
+use tokio::time::{Instant, Sleep};
+
+use super::reader::{Reader, locate};
+use super::view::Capture;
+use super::{Commit, Event, History, Lifetime, Scene, Session, Store, View, blocking};
+use crate::error::{Code, Error, Result};
+use crate::id;
+use crate::journal::{Mark, Position, compacted};
+
+const PROGRESS_INTERVAL: Duration = Duration::from_secs(30);
+/// How much a watcher that is behind reads at a time.
+const PAGE_BYTES: u64 = 256 << 10;
+/// The most that the views of one commit may take.
+const COMMIT_BYTES: usize = 256 << 20;
+
+#[derive(Default)]
+pub struct WatchOptions {
+    /// Empty for all.
+    pub scene_ids: Vec<String>,
+    pub after_revision: Option<u64>,
+    pub view: View,
+}
+
+pub enum Update {
+    /// Replaces all that the watcher holds.
+    Snapshot {
+        revision: u64,
+        scenes: Vec<Arc<Scene>>,
+    },
+    /// Only the events of the watch's [`Interest`] are sure to have the watch's view.
+    Commit(Arc<Commit>),
+    Progress {
+        revision: u64,
+    },
+}
+
+pub struct Watch {
+    session: Arc<Session>,
+    lifetime: Lifetime,
+    durable: watch::Receiver<u64>,
+    interest: Interest,
+    /// `None` when a snapshot is due.
+    cursor: Option<Cursor>,
+    page: VecDeque<Arc<Commit>>,
+    last_update: Instant,
+    silence: Pin<Box<Sleep>>,
+}
+
+#[derive(Clone, Copy)]
+struct Cursor {
+    revision: u64,
+    /// A point between that commit and the next, if one is known.
+    position: Option<Position>,
+}
+
+/// What a watcher wants to see.
+#[derive(Clone)]
+pub struct Interest {
+    scene_ids: Arc<HashSet<String>>,
+    view: View,
+}
+
+impl Interest {
+    fn includes(&self, scene_id: &str) -> bool {
+        self.scene_ids.is_empty() || self.scene_ids.contains(scene_id)
+    }
+
+    /// Those of `events` that are of the watched scenes.
+    pub fn events<'a>(&self, events: &'a [Event]) -> impl Iterator<Item = &'a Event> {
+        events
+            .iter()
+            .filter(|event| self.includes(&event.handle.id))
+    }
+
+    fn has_views(&self, events: &[Event]) -> bool {
+        self.events(events)
+            .all(|event| event.payload(self.view).is_some())
+    }
+}
+
+impl Store {
+    pub async fn watch(&self, session_id: &str, options: WatchOptions) -> Result<Watch> {
+        options
+            .scene_ids
+            .iter()
+            .try_for_each(|id| id::check("scene_ids", id))?;
+        let session = self.session(session_id)?;
+        let turn = session.clone().turn().await?;
+        let (durable, lifetime) = (session.feed.subscribe(), session.lifetime());
+        let (latest, _) = turn.read(|state| Ok(state.revision())).await?;
+        session.feed.advance(latest);
+        let revision = options
+            .after_revision
+            .filter(|&revision| revision <= latest);
+        Ok(Watch {
+            session,
+            lifetime,
+            durable,
+            interest: Interest {
+                scene_ids: Arc::new(options.scene_ids.into_iter().collect()),
+                view: options.view,
+            },
+            cursor: revision.map(|revision| Cursor {
+                revision,
+                position: None,
+            }),
+            page: VecDeque::new(),
+            last_update: Instant::now(),
+            silence: Box::pin(tokio::time::sleep(PROGRESS_INTERVAL)),
+        })
+    }
+}
+
+impl Watch {
+    pub fn interest(&self) -> &Interest {
+        &self.interest
+    }
+
+    /// Fails for good once the session is deleted or the server stops.
+    pub async fn next(&mut self) -> Result<Update> {
+        let update = loop {
+            if let Some(update) = self.step().await? {
+                break update;
+            }
+        };
+        self.last_update = Instant::now();
+        Ok(update)
+    }
+
+    async fn step(&mut self) -> Result<Option<Update>> {
+        self.lifetime.check()?;
+        if let Some(commit) = self.page.pop_front() {
+            return Ok(Some(Update::Commit(commit)));
+        }
+        let Some(Cursor { revision, .. }) = self.cursor else {
+            return Box::pin(self.snapshot()).await.map(Some);
+        };
+        let durable = *self.durable.borrow_and_update();
+        let next = self.session.feed.after(revision, self.interest.view);
+        if revision >= durable {
+            return self.wait(revision).await;
+        }
+        let Some(commit) = next.filter(|commit| self.interest.has_views(&commit.events)) else {
+            return Box::pin(self.catch_up(durable)).await.map(|()| None);
+        };
+        self.cursor = Some(Cursor {
+            revision: commit.revision(),
+            position: Some(commit.mark.position),
+        });
+        let is_relevant = self.interest.events(&commit.events).next().is_some();
+        Ok(is_relevant.then_some(Update::Commit(commit)))
+    }
+
+    async fn wait(&mut self, revision: u64) -> Result<Option<Update>> {
+        tokio::select! {
+            biased;
+            // The timer is moved only when it fires, which is cheaper than at every update.
+            () = &mut self.silence => {
+                let (now, due) = (Instant::now(), self.last_update + PROGRESS_INTERVAL);
+                self.silence.as_mut().reset(if now < due { due } else { now + PROGRESS_INTERVAL });
+                Ok((now >= due).then_some(Update::Progress { revision }))
+            }
+            _ = self.durable.changed() => Ok(None),
+            error = self.lifetime.ended() => Err(error),
+        }
+    }
+
+    async fn snapshot(&mut self) -> Result<Update> {
+        let turn = self.session.clone().turn().await?;
+        self.lifetime.check()?;
+        let Interest { scene_ids, .. } = &self.interest;
+        let read = turn.read(|state| {
+            let mut scenes: Vec<_> = match scene_ids.len() {
+                0 => state.scenes().cloned().collect(),
+                _ => scene_ids
+                    .iter()
+                    .filter_map(|id| state.get(id))
+                    .cloned()
+                    .collect(),
+            };
+            scenes.sort_by_key(|scene| scene.ordinal);
+            Ok((state.mark, scenes))
+        });
+        let ((mark, scenes), _) = read.await?;
+        self.cursor = Some(Cursor {
+            revision: mark.revision,
+            position: Some(mark.position),
+        });
+        Ok(Update::Snapshot {
+            revision: mark.revision,
+            scenes,
+        })
+    }
+
+    /// Reads the next page of commits, up to `durable`, from the journal.
+    async fn catch_up(&mut self, durable: u64) -> Result<()> {
+        let history = self.session.clone().turn().await?.loaded.history.clone();
+        let (interest, Some(cursor)) = (self.interest.clone(), self.cursor) else {
+            return Ok(());
+        };
+        match blocking(move || history.page(cursor, durable, &interest)).await {
+            Ok((page, cursor)) => (self.page, self.cursor) = (page, Some(cursor)),
+            Err(error) if error.code() == Code::OutOfRange => self.cursor = None,
+            Err(error) => return Err(error),
+        }
+        Ok(())
+    }
+}
+
+impl History {
+    fn page(
+        &self,
+        cursor: Cursor,
+        durable: u64,
+        interest: &Interest,
+    ) -> Result<(VecDeque<Arc<Commit>>, Cursor)> {
+        let base = self.log.base();
+        if cursor.revision < base.revision {
+            return Err(compacted(base));
+        }
+        // Any view but the patch itself needs the content that the patch was applied to.
+        let needs_state = interest.view != View::Patch;
+        let mut state = needs_state
+            .then(|| self.state_at(cursor.revision))
+            .transpose()?;
+        let mut position = match (&state, cursor.position) {
+            (Some(state), _) => state.mark.position,
+            (None, Some(position)) => position.max(base.position),
+            (None, None) => self.position_after(cursor.revision)?,
+        };
+
+        let mut reader = Reader::new(&*self.log);
+        let (mut page, mut revision, mut bytes) = (VecDeque::new(), cursor.revision, 0);
+        while revision < durable && (bytes < PAGE_BYTES || revision == cursor.revision) {
+            let mut entry = reader.whole_entry(position)?;
+            if let Some(state) = &mut state {
+                let capture = Capture::new([interest.view], COMMIT_BYTES);
+                let replayed =
+                    state.replay(&mut entry, &self.rules, capture, |id| interest.includes(id));
+                replayed.map_err(|error| locate(error, position))?;
+            }
+            bytes += entry.end - position;
+            position = entry.end;
+            revision = entry.events.last().map_or(revision, |event| event.revision);
+            if !interest.has_views(&entry.events) {
+                let message = format!(
+                    "commit {revision} takes more than {COMMIT_BYTES} bytes in this view; \
+                     watch again without after_revision, or in the PATCH view"
+                );
+                return Err(Error::new(
+                    Code::ResourceExhausted,
+                    "COMMIT_TOO_LARGE",
+                    message,
+                ));
+            }
+            if interest.events(&entry.events).next().is_some() {
+                bytes += entry
+                    .events
+                    .iter()
+                    .map(|event| event.views.bytes() as u64)
+                    .sum::<u64>();
+                let mark = Mark { position, revision };
+                page.push_back(Arc::new(Commit {
+                    events: entry.events,
+                    mark,
+                }));
+            }
+        }
+        state.into_iter().for_each(|state| self.keep(state));
+        Ok((
+            page,
+            Cursor {
+                revision,
+                position: Some(position),
+            },
+        ))
+    }
+}
