@@ -1,0 +1,198 @@
+//! A timeline as a [`Document`]: how patches, replay and undo edit its JSON view.
+//!
+//! Invariant: the typed values change only when a patch settles, valid and in normal form.
+
+use std::collections::BTreeMap;
+
+use super::model::{Composition, Id, Instrument, Table, TrackType};
+use super::view::{Diff, Overlay, Part, Writer, changed_entries};
+use super::{Before, Timeline, rules};
+use crate::document::{Document, Edit, Json, Pointer, Shape};
+use crate::error::Result;
+
+impl Document for Timeline {
+    fn shape(&self, path: &Pointer) -> Option<Shape> {
+        Some(Overlay::see(self.pending.as_ref(), &self.composition, path)?.shape())
+    }
+
+    fn get(&self, path: &Pointer) -> Option<Json> {
+        Some(Overlay::see(self.pending.as_ref(), &self.composition, path)?.to_json())
+    }
+
+    fn apply(&mut self, edit: Edit) -> Result<Edit> {
+        let base = &self.composition;
+        let overlay = self.pending.get_or_insert_with(|| Overlay::over(base));
+        let (inverse, growth) = overlay.apply(base, edit)?;
+        self.size = self.size.saturating_add_signed(growth);
+        Ok(inverse)
+    }
+
+    fn settle(&mut self) -> Result<Vec<Edit>> {
+        let Some(overlay) = &self.pending else {
+            return Ok(Vec::new());
+        };
+        let (settled, given) = self.absorb(overlay)?;
+        let mut edits = Vec::new();
+        overlay.corrections(&given, &Pointer::ROOT, &mut edits);
+        if given != settled.composition {
+            edits.extend(edits_between(&given, &settled.composition)?);
+        }
+        if edits.is_empty() {
+            *self = settled;
+        }
+        Ok(edits)
+    }
+
+    fn nested_scenes(&self) -> Vec<&str> {
+        self.index.nested_scenes()
+    }
+
+    fn size(&self) -> usize {
+        self.size
+    }
+
+    fn to_text(&self) -> String {
+        match self.pending {
+            None => Writer::text_of(&self.composition, self.size + 1),
+            Some(_) => self.get(&Pointer::ROOT).unwrap_or_default().to_text(),
+        }
+    }
+
+    fn share(&self) -> Box<dyn Document> {
+        Box::new(self.clone())
+    }
+}
+
+impl Timeline {
+    /// Checks `content` and fills in its defaults. Null gives an empty timeline.
+    pub fn open(content: &Json) -> Result<Self> {
+        let empty = Self::new(Composition::default(), []);
+        if matches!(content, Json::Null) {
+            return Ok(empty);
+        }
+        let (mut timeline, _) = empty.absorb(&Overlay::Raw(content.clone()))?;
+        timeline.size = Writer::text_of(&timeline.composition, content.text_len()).len();
+        Ok(timeline)
+    }
+
+    /// The timeline that `overlay` leads to, and its composition before what is derived
+    /// was brought up to date.
+    fn absorb(&self, overlay: &Overlay) -> Result<(Self, Composition)> {
+        let mut given = self.composition.clone();
+        given.absorb(overlay).map_err(|fault| fault.in_timeline())?;
+        let before = Before {
+            tracks: old_states(&self.tracks, &given.tracks),
+            clips: old_states(&self.clips, &given.clips),
+            markers: old_states(&self.markers, &given.markers),
+            track_order: Some(self.track_order.clone()),
+        };
+        let mut next = Self {
+            composition: given.clone(),
+            index: self.index.clone(),
+            size: self.size,
+            pending: None,
+        };
+        next.complete_entities(&before);
+        next.complete_track_order(&before);
+        if states_duration(overlay) && next.duration.0 != next.settled_duration() {
+            next.composition.fixed_duration = true;
+        }
+        next.composition.duration = next.settled_duration().into();
+        rules::check(&next, &before).map_err(|fault| fault.in_timeline())?;
+        Ok((next, given))
+    }
+
+    /// Fills in the defaults of the changed entities, and indexes them.
+    fn complete_entities(&mut self, before: &Before) {
+        let (composition, index) = (&mut self.composition, &mut self.index);
+        for (id, old) in &before.tracks {
+            let mut track = composition.tracks.get_mut(id);
+            if let Some(track) = track
+                .as_mut()
+                .filter(|track| track.r#type == TrackType::Midi)
+            {
+                track.instrument.get_or_insert_with(Instrument::default);
+            }
+            index.update_track(id, [old.as_deref(), track.map(|track| &**track)]);
+        }
+        for (id, old) in &before.markers {
+            let marker = composition.markers.get(id).map(|marker| &**marker);
+            index.update_marker(id, [old.as_deref(), marker]);
+        }
+        // Clips without an order go last, so that they land on top of all that have one.
+        let has_order = |id: &Id| composition.clips.get(id).is_none_or(|c| c.order.is_some());
+        let clips = before.clips.iter();
+        let (ordered, unordered): (Vec<_>, Vec<_>) = clips.partition(|(id, _)| has_order(id));
+        for (id, old) in ordered.into_iter().chain(unordered) {
+            let mut clip = composition.clips.get(id).cloned();
+            if let Some(given) = &mut clip {
+                let mut complete = (**given).clone();
+                complete.complete();
+                complete
+                    .order
+                    .get_or_insert_with(|| index.next_order().into());
+                if complete != **given {
+                    *given = complete.into();
+                    composition.clips.insert(id.clone(), given.clone());
+                }
+            }
+            index.update_clip(id, [old.as_deref(), clip.as_deref()]);
+        }
+    }
+
+    /// Lists new tracks that the patch did not, and unlists those that it removed.
+    fn complete_track_order(&mut self, before: &Before) {
+        let listed = before.listings_gained(self);
+        let (mut unlisted, mut stale) = (Vec::new(), false);
+        for (id, old) in &before.tracks {
+            match (old, self.tracks.get(id), listed.get(id).unwrap_or(&0)) {
+                (None, Some(track), 0) => unlisted.push((id, track.r#type)),
+                (Some(_), None, 0) => stale = true,
+                _ => {}
+            }
+        }
+        let composition = &mut self.composition;
+        if stale {
+            let gone =
+                |id: &Id| before.tracks.contains_key(id) && !composition.tracks.contains_key(id);
+            composition.track_order.retain(|id| !gone(id));
+        }
+        for (id, r#type) in unlisted {
+            composition.list_track(id.clone(), r#type);
+        }
+    }
+}
+
+fn old_states<V: Clone + PartialEq>(old: &Table<V>, new: &Table<V>) -> BTreeMap<Id, Option<V>> {
+    let changed = changed_entries(old, new);
+    changed
+        .map(|(id, old, _)| (id.clone(), old.cloned()))
+        .collect()
+}
+
+/// Whether a patch gives a duration of its own, and not one that follows from its clips.
+fn states_duration(overlay: &Overlay) -> bool {
+    let gives = |name| match overlay {
+        Overlay::Raw(content) => content.child(name).is_some_and(|v| *v != Json::Null),
+        _ => (overlay.members()).any(|(key, change)| key == name && change.is_some()),
+    };
+    let is_whole = matches!(overlay, Overlay::Raw(_));
+    gives("duration") && !gives("fixedDuration") && (is_whole || !gives("clips"))
+}
+
+fn edits_between(old: &Composition, new: &Composition) -> Result<Vec<Edit>> {
+    let mut diff = Diff::default();
+    old.diff(new, &mut diff);
+    let patch = Json::parse(&diff.finish()?.0)?;
+    let operations = patch.as_array().into_iter().flat_map(|all| all.iter());
+    let edits = operations.map(|operation| {
+        let text = |name| operation.child(name).and_then(Json::as_str);
+        let path = Pointer::parse(text("path").unwrap_or_default())?;
+        Ok(match (text("op"), operation.child("value").cloned()) {
+            (Some("add"), Some(value)) => Edit::insert(path, value),
+            (_, Some(value)) => Edit::Set(path, value),
+            (_, None) => Edit::Remove(path),
+        })
+    });
+    edits.collect()
+}

@@ -1,0 +1,152 @@
+//! Every way in which one clip can refer to another: how to list, test and drop them.
+
+use super::catalog::properties;
+use super::model::{Action, Clip, Composition, Effect, Id, List, Str};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Reference {
+    pub(super) clip: Id,
+    pub(super) via: Via,
+}
+
+/// Those from `TransitionIn` on need more of their target than that it exists.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Via {
+    Parent,
+    Link,
+    Falloff,
+    TransitionIn,
+    TransitionOut,
+    Value(Str),
+    Figure(Id),
+}
+
+impl Via {
+    /// The member of the referring clip that holds it.
+    pub(super) fn member(&self) -> &'static str {
+        match self {
+            Self::Parent => "parentClipId",
+            Self::Link => "linkedClipId",
+            Self::Falloff => "motion",
+            Self::TransitionIn => "transitionIn",
+            Self::TransitionOut => "transitionOut",
+            Self::Value(_) => "text",
+            Self::Figure(_) => "effects",
+        }
+    }
+}
+
+impl Reference {
+    pub(super) fn new(clip: &str, via: Via) -> Self {
+        let clip = clip.into();
+        Self { clip, via }
+    }
+
+    /// Whether it leads somewhere when the clip `holder` holds it.
+    pub(super) fn resolves(&self, composition: &Composition, holder: &str) -> bool {
+        let Some(target) = composition.clips.get(&self.clip) else {
+            return false;
+        };
+        let other_half = match &self.via {
+            Via::Parent | Via::Falloff => return true,
+            Via::Link => return self.clip != holder,
+            Via::Value(property) => return properties::number(target, property).is_some(),
+            Via::Figure(effect) => {
+                return target.effects.find(effect).is_some_and(Effect::is_figure);
+            }
+            Via::TransitionIn => &target.transition_out,
+            Via::TransitionOut => &target.transition_in,
+        };
+        self.clip != holder
+            && (other_half.as_ref()).is_some_and(|half| half.linked_clip_id == holder)
+    }
+}
+
+/// Each kind of reference that a clip holds at most once: how to read it, and to drop it.
+type Single = (fn(&Clip) -> Option<Reference>, fn(&mut Clip));
+
+const SINGLES: [Single; 6] = [
+    (
+        |clip| Some(Reference::new(clip.parent_clip_id.as_ref()?, Via::Parent)),
+        |clip| clip.parent_clip_id = None,
+    ),
+    (
+        |clip| Some(Reference::new(clip.linked_clip_id.as_ref()?, Via::Link)),
+        |clip| clip.linked_clip_id = None,
+    ),
+    (
+        |clip| {
+            let falloff = clip.motion.as_ref()?.falloff.as_ref()?;
+            Some(Reference::new(&falloff.shape_clip_id, Via::Falloff))
+        },
+        |clip| clip.motion.iter_mut().for_each(|m| m.falloff = None),
+    ),
+    (
+        |clip| {
+            let other = &clip.transition_in.as_ref()?.linked_clip_id;
+            Some(Reference::new(other, Via::TransitionIn))
+        },
+        |clip| clip.transition_in = None,
+    ),
+    (
+        |clip| {
+            let other = &clip.transition_out.as_ref()?.linked_clip_id;
+            Some(Reference::new(other, Via::TransitionOut))
+        },
+        |clip| clip.transition_out = None,
+    ),
+    (
+        |clip| {
+            let link = clip.text.as_ref()?.value_link.as_ref()?;
+            Some(Reference::new(
+                &link.clip_id,
+                Via::Value(link.property.clone()),
+            ))
+        },
+        |clip| clip.text.iter_mut().for_each(|t| t.value_link = None),
+    ),
+];
+
+fn aim(action: &Action) -> Option<Reference> {
+    let (clip, effect) = action.target.as_ref()?.ids();
+    Some(Reference::new(clip, Via::Figure(effect.into())))
+}
+
+/// Reports the references that a clip lost (`false`) and gained between two states.
+pub(super) fn changes(states: [Option<&Clip>; 2], mut report: impl FnMut(Reference, bool)) {
+    let mut compare = |[old, new]: [Option<Reference>; 2]| {
+        if old != new {
+            old.into_iter().for_each(|lost| report(lost, false));
+            new.into_iter().for_each(|gained| report(gained, true));
+        }
+    };
+    for (read, _) in SINGLES {
+        compare(states.map(|clip| read(clip?)));
+    }
+    let (no_effects, no_actions) = (List::new(), List::new());
+    let [old, new] = states.map(|clip| clip.map_or(&no_effects, |clip| &clip.effects));
+    for step in old.steps_to(new) {
+        let [old, new] = [step.before(), step.after()].map(|effect| {
+            effect
+                .and_then(|e| e.actions.as_ref())
+                .unwrap_or(&no_actions)
+        });
+        for step in old.steps_to(new) {
+            compare([step.before(), step.after()].map(|action| aim(action?)));
+        }
+    }
+}
+
+/// Drops the references of `clip` that are `broken`.
+pub(super) fn drop_broken(clip: &mut Clip, broken: impl Fn(&Reference) -> bool) {
+    for (read, clear) in SINGLES {
+        if read(clip).is_some_and(|reference| broken(&reference)) {
+            clear(clip);
+        }
+    }
+    let is_broken = |action: &Action| aim(action).is_some_and(|reference| broken(&reference));
+    clip.effects.update_where(Effect::is_figure, |figure| {
+        let lane = figure.actions.get_or_insert_default();
+        lane.update_where(is_broken, |action| action.target = None);
+    });
+}

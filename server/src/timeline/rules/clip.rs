@@ -1,0 +1,167 @@
+//! The rules within one clip.
+
+use super::{check_id, check_items, check_member, motion};
+use crate::timeline::catalog::effects::{self, EffectType};
+use crate::timeline::catalog::{properties, transitions};
+use crate::timeline::model::{Clip, ClipKind, Effect, KeyValue, List, Scalar, Table};
+use crate::timeline::view::{Checked, Fault, Item, Within, changed_entries};
+
+pub(super) fn check(old: Option<&Clip>, clip: &Clip) -> Checked {
+    check_kind(clip)?;
+    for (name, transition) in [
+        ("transitionIn", &clip.transition_in),
+        ("transitionOut", &clip.transition_out),
+    ] {
+        if let Some(transition) = transition {
+            let known = transitions::default_duration(&transition.r#type);
+            known.under("type").under(name)?;
+        }
+    }
+    if (clip.text.as_ref()).is_some_and(|text| text.path_enabled && text.path_points.len() < 2) {
+        let fault = Fault::invalid("text on a path needs at least 2 pathPoints; add them");
+        return Err(fault.under("pathEnabled").under("text"));
+    }
+    // A clip of another kind is checked like a new one.
+    let old = old.filter(|old| old.kind == clip.kind);
+    if let Some(motion) = &clip.motion
+        && old.is_none_or(|old| old.motion != clip.motion)
+    {
+        motion::check(motion).under("motion")?;
+    }
+    let effects = check_items(old.map(|old| &old.effects), &clip.effects, |old, effect| {
+        check_effect(clip, old.filter(|old| old.r#type == effect.r#type), effect)
+    });
+    effects.under("effects")?;
+    let masks = check_items(old.map(|old| &old.masks), &clip.masks, |old, mask| {
+        check_items(old.map(|old| &old.vertices), &mask.vertices, |_, _| Ok(())).under("vertices")
+    });
+    masks.under("masks")?;
+    check_keyframes(old, clip).under("keyframes")
+}
+
+fn check_kind(clip: &Clip) -> Checked {
+    let member = |name, present, kinds: &[ClipKind]| {
+        check_member(
+            name,
+            present,
+            kinds.contains(&clip.kind),
+            clip.kind.as_str(),
+        )
+    };
+    member("color", clip.color.is_some(), &[ClipKind::Solid])?;
+    member("text", clip.text.is_some(), &[ClipKind::Text])?;
+    member("notes", clip.notes.is_some(), &[ClipKind::Midi])?;
+    member("motion", clip.motion.is_some(), &[ClipKind::MotionShape])?;
+    let nesting = [ClipKind::Composition, ClipKind::Audio];
+    member("compositionId", clip.composition_id.is_some(), &nesting)?;
+    if clip.out_point() < clip.in_point.0 {
+        return Err(Fault::invalid("this must not lie before inPoint").under("outPoint"));
+    }
+    Ok(())
+}
+
+fn check_effect(clip: &Clip, old: Option<&Effect>, effect: &Effect) -> Checked {
+    let kind = effects::require(&effect.r#type).under("type")?;
+    if clip.kind == ClipKind::MotionAdjustment && !kind.suits_adjustments() {
+        let message = format!("an adjustment layer cannot hold \"{}\"", kind.name);
+        return Err(Fault::new("WRONG_CLIP_KIND", message).under("type"));
+    }
+    let none = Table::new();
+    for (name, _, value) in changed_entries(old.map_or(&none, |old| &old.params), &effect.params) {
+        if let Some(value) = value {
+            check_param(kind, name, value).under("params")?;
+        }
+    }
+    let has_lane = effect.actions.is_some();
+    check_member("actions", has_lane, effect.is_figure(), kind.name)?;
+    let Some(lane) = &effect.actions else {
+        return Ok(());
+    };
+    let old = old.and_then(|old| old.actions.as_ref());
+    let in_order = check_order(old, lane, "start", |a, b| a.start <= b.start, |_| Ok(()));
+    in_order.under("actions")
+}
+
+pub fn check_param(kind: &EffectType, name: &str, value: &Scalar) -> Checked {
+    let checked = match kind.param(name) {
+        Some(param) => param.kind.check(value),
+        None if kind.open => check_id(name, &['.', '|']),
+        None => {
+            let what = format!("{} parameter", kind.name);
+            let known = kind.params.iter().map(|param| param.name);
+            Err(Fault::unknown("UNKNOWN_PARAMETER", &what, name, known))
+        }
+    };
+    checked.under(name)
+}
+
+/// Checks the new and changed elements of a sorted list, alone and against their neighbours.
+fn check_order<T: Item>(
+    old: Option<&List<T>>,
+    list: &List<T>,
+    member: &str,
+    in_order: impl Fn(&T, &T) -> bool,
+    check: impl Fn(&T) -> Checked,
+) -> Checked {
+    for step in old.unwrap_or(&List::new()).steps_to(list) {
+        let (index, Some(item)) = (step.index(), step.after()) else {
+            continue;
+        };
+        let previous = index.checked_sub(1).and_then(|index| list.get(index));
+        if previous.is_some_and(|previous| !in_order(previous, item))
+            || list
+                .get(index + 1)
+                .is_some_and(|next| !in_order(item, next))
+        {
+            let message =
+                format!("this list must rise by \"{member}\"; put the element in its place");
+            return Err(Fault::new("OUT_OF_ORDER", message)
+                .under(member)
+                .item(index));
+        }
+        check(item).item(index)?;
+    }
+    Ok(())
+}
+
+fn check_keyframes(old: Option<&Clip>, clip: &Clip) -> Checked {
+    let none = Table::new();
+    let old_curves = old.map_or(&none, |old| &old.keyframes);
+    if old.is_some_and(|old| clip.has_properties_of(old)) {
+        let mut changed = changed_entries(old_curves, &clip.keyframes);
+        return changed.try_for_each(|(name, _, _)| check_curve(old, clip, name).under(name));
+    }
+    (clip.keyframes.names()).try_for_each(|name| check_curve(old, clip, name).under(name))
+}
+
+fn check_curve(old: Option<&Clip>, clip: &Clip, name: &str) -> Checked {
+    let Some(keys) = clip.keyframes.get(name) else {
+        return Ok(());
+    };
+    let range_in = |clip| properties::number(clip, name).map(|(_, range)| range);
+    let range = range_in(clip);
+    if range.is_none() && !properties::is_path(clip, name) {
+        return Err(properties::unknown(clip, name, false));
+    }
+    // Old keys need no second look, unless their range has changed.
+    let old = old.filter(|old| clip.has_properties_of(old) || range_in(old) == range);
+    let old = old.and_then(|old| old.keyframes.get(name));
+    check_order(
+        old,
+        keys,
+        "time",
+        |a, b| a.time < b.time,
+        |key| {
+            let checked = match (&key.value, range) {
+                (KeyValue::Number(value), Some(range)) => range.check(value.0).map(drop),
+                (KeyValue::Path(_), None) => Ok(()),
+                (KeyValue::Path(_), _) => Err(Fault::new("WRONG_TYPE", "expected a number")),
+                _ => Err(Fault::new(
+                    "WRONG_TYPE",
+                    "expected a path: {closed, vertices}",
+                )),
+            };
+            checked.under("value")
+        },
+    )
+}

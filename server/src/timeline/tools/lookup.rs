@@ -1,0 +1,112 @@
+//! Finding what a call names, with errors that help to repair it.
+
+use super::*;
+use crate::error::{Code, Error};
+use crate::timeline::view::{Item, one_of};
+
+/// `known` may be long; only its start is looked at.
+pub fn not_found<'a>(what: &str, id: &str, known: impl Iterator<Item = &'a str>) -> Fault {
+    let reason = match what {
+        "track" => "TRACK_NOT_FOUND",
+        "clip" => "CLIP_NOT_FOUND",
+        "marker" => "MARKER_NOT_FOUND",
+        "composition" => "COMPOSITION_NOT_FOUND",
+        _ => "ID_NOT_FOUND",
+    };
+    let known: Vec<_> = known.take(13).collect();
+    let fix = match known.len() {
+        1..=12 => format!("the ids are {}", one_of(&known)),
+        _ => "use an id that an earlier call returned".into(),
+    };
+    let message = format!("there is no {what} {} ({fix})", quoted(id));
+    Error::new(Code::NotFound, reason, message).into()
+}
+
+pub fn refused(reason: &'static str, message: impl Into<String>) -> Fault {
+    Error::new(Code::FailedPrecondition, reason, message).into()
+}
+
+pub fn position<T: Item>(list: &List<T>, what: &str, id: &str) -> Checked<usize> {
+    (list.position(id)).ok_or_else(|| not_found(what, id, list.ids()))
+}
+
+pub fn item<'a, T: Item>(list: &'a List<T>, what: &str, id: &str) -> Checked<&'a T> {
+    list.find(id).ok_or_else(|| not_found(what, id, list.ids()))
+}
+
+pub fn item_mut<'a, T: Item>(list: &'a mut List<T>, what: &str, id: &str) -> Checked<&'a mut T> {
+    let index = position(list, what, id)?;
+    let missing = || not_found(what, id, std::iter::empty());
+    list.get_mut(index).ok_or_else(missing)
+}
+
+pub fn wrong_kind(clip: &Clip, needed: &str) -> Fault {
+    let (name, kind) = (quoted(&clip.name), clip.kind.as_str());
+    let message = format!("the clip {name} is of the kind \"{kind}\", and this needs {needed}");
+    Fault::new("WRONG_CLIP_KIND", message)
+}
+
+impl Transaction<'_, '_> {
+    pub(super) fn find_track(&self, id: &str) -> Checked<&Track> {
+        let missing = || not_found("track", id, self.tracks.names());
+        Ok(self.tracks.get(id).ok_or_else(missing)?)
+    }
+
+    pub(super) fn unlocked_track(&self, id: &str) -> Checked<&Track> {
+        let track = self.find_track(id)?;
+        if track.locked {
+            let message = format!(
+                "the track {} is locked; unlock it first",
+                quoted(&track.name)
+            );
+            return Err(refused("TRACK_LOCKED", message));
+        }
+        Ok(track)
+    }
+
+    pub(super) fn find_clip(&self, id: &str) -> Checked<&Clip> {
+        (self.clip(id)).ok_or_else(|| not_found("clip", id, self.clips.names()))
+    }
+
+    /// A clip on a track that is not locked.
+    pub(super) fn editable_clip(&self, id: &str) -> Checked<&Clip> {
+        let clip = self.find_clip(id)?;
+        self.unlocked_track(&clip.track_id).map(|_| clip)
+    }
+
+    /// Changes the clip that the argument `clipId` names.
+    pub(super) fn edit_clip<T>(
+        &mut self,
+        id: &Id,
+        change: impl FnOnce(&mut Clip, &Self) -> Checked<T>,
+    ) -> Checked<T> {
+        let mut clip = Shared::from(self.editable_clip(id).under("clipId")?.clone());
+        let value = change(&mut clip, self)?;
+        self.put_clip(id, Some(clip));
+        Ok(value)
+    }
+
+    /// The track for a new clip: the one named, or the top unlocked one of its type.
+    pub(super) fn track_for(&self, named: Option<Id>, r#type: TrackType) -> Checked<Id> {
+        let wanted = r#type.as_str();
+        let Some(id) = named else {
+            let mut tracks = self.ordered_tracks();
+            let first = tracks.find(|(_, track)| track.r#type == r#type && !track.locked);
+            let message = || format!("there is no unlocked {wanted} track; call createTrack first");
+            let none = || refused("NO_TRACK", message()).under("trackId");
+            return first.map(|(id, _)| id.clone()).ok_or_else(none);
+        };
+        let track = self.unlocked_track(&id).under("trackId")?;
+        if track.r#type != r#type {
+            let (name, actual) = (quoted(&track.name), track.r#type.as_str());
+            let message = format!("the track {name} has the type {actual}; name a {wanted} track");
+            return Err(Fault::new("WRONG_TRACK_TYPE", message).under("trackId"));
+        }
+        Ok(id)
+    }
+
+    /// A time that defaults to the playhead, where a negative one becomes 0.
+    pub(super) fn start_at(&self, time: Option<impl Into<f64>>) -> Time {
+        Time(time.map_or(self.context.playhead, Into::into).max(0.0))
+    }
+}
