@@ -9,6 +9,7 @@
 //! [`Document`]: crate::document::Document
 
 pub mod catalog;
+pub mod evaluate;
 pub mod expression;
 mod index;
 pub mod model;
@@ -18,6 +19,7 @@ mod rules;
 pub mod tools;
 mod transaction;
 mod view;
+mod wiring;
 
 #[cfg(test)]
 mod tests;

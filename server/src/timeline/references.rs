@@ -1,7 +1,7 @@
-//! Every way in which one clip can refer to another: how to list, test and drop them.
+//! Every way in which one clip can refer to another: how to list, test and redirect them.
 
 use super::catalog::properties;
-use super::model::{Action, Clip, Composition, Effect, Id, List, Str};
+use super::model::{Action, Clip, Composition, Effect, Id, List, Str, Target};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Reference {
@@ -62,49 +62,59 @@ impl Reference {
     }
 }
 
-/// Each kind of reference that a clip holds at most once: how to read it, and to drop it.
-type Single = (fn(&Clip) -> Option<Reference>, fn(&mut Clip));
+/// A kind of reference that a clip holds at most once.
+struct Single {
+    read: fn(&Clip) -> Option<Reference>,
+    target: fn(&mut Clip) -> Option<&mut Id>,
+    clear: fn(&mut Clip),
+}
 
 const SINGLES: [Single; 6] = [
-    (
-        |clip| Some(Reference::new(clip.parent_clip_id.as_ref()?, Via::Parent)),
-        |clip| clip.parent_clip_id = None,
-    ),
-    (
-        |clip| Some(Reference::new(clip.linked_clip_id.as_ref()?, Via::Link)),
-        |clip| clip.linked_clip_id = None,
-    ),
-    (
-        |clip| {
+    Single {
+        read: |clip| Some(Reference::new(clip.parent_clip_id.as_ref()?, Via::Parent)),
+        target: |clip| clip.parent_clip_id.as_mut(),
+        clear: |clip| clip.parent_clip_id = None,
+    },
+    Single {
+        read: |clip| Some(Reference::new(clip.linked_clip_id.as_ref()?, Via::Link)),
+        target: |clip| clip.linked_clip_id.as_mut(),
+        clear: |clip| clip.linked_clip_id = None,
+    },
+    Single {
+        read: |clip| {
             let falloff = clip.motion.as_ref()?.falloff.as_ref()?;
             Some(Reference::new(&falloff.shape_clip_id, Via::Falloff))
         },
-        |clip| clip.motion.iter_mut().for_each(|m| m.falloff = None),
-    ),
-    (
-        |clip| {
+        target: |clip| Some(&mut clip.motion.as_mut()?.falloff.as_mut()?.shape_clip_id),
+        clear: |clip| clip.motion.iter_mut().for_each(|m| m.falloff = None),
+    },
+    Single {
+        read: |clip| {
             let other = &clip.transition_in.as_ref()?.linked_clip_id;
             Some(Reference::new(other, Via::TransitionIn))
         },
-        |clip| clip.transition_in = None,
-    ),
-    (
-        |clip| {
+        target: |clip| Some(&mut clip.transition_in.as_mut()?.linked_clip_id),
+        clear: |clip| clip.transition_in = None,
+    },
+    Single {
+        read: |clip| {
             let other = &clip.transition_out.as_ref()?.linked_clip_id;
             Some(Reference::new(other, Via::TransitionOut))
         },
-        |clip| clip.transition_out = None,
-    ),
-    (
-        |clip| {
+        target: |clip| Some(&mut clip.transition_out.as_mut()?.linked_clip_id),
+        clear: |clip| clip.transition_out = None,
+    },
+    Single {
+        read: |clip| {
             let link = clip.text.as_ref()?.value_link.as_ref()?;
             Some(Reference::new(
                 &link.clip_id,
                 Via::Value(link.property.clone()),
             ))
         },
-        |clip| clip.text.iter_mut().for_each(|t| t.value_link = None),
-    ),
+        target: |clip| Some(&mut clip.text.as_mut()?.value_link.as_mut()?.clip_id),
+        clear: |clip| clip.text.iter_mut().for_each(|t| t.value_link = None),
+    },
 ];
 
 fn aim(action: &Action) -> Option<Reference> {
@@ -120,7 +130,7 @@ pub(super) fn changes(states: [Option<&Clip>; 2], mut report: impl FnMut(Referen
             new.into_iter().for_each(|gained| report(gained, true));
         }
     };
-    for (read, _) in SINGLES {
+    for Single { read, .. } in SINGLES {
         compare(states.map(|clip| read(clip?)));
     }
     let (no_effects, no_actions) = (List::new(), List::new());
@@ -137,16 +147,27 @@ pub(super) fn changes(states: [Option<&Clip>; 2], mut report: impl FnMut(Referen
     }
 }
 
-/// Drops the references of `clip` that are `broken`.
-pub(super) fn drop_broken(clip: &mut Clip, broken: impl Fn(&Reference) -> bool) {
-    for (read, clear) in SINGLES {
-        if read(clip).is_some_and(|reference| broken(&reference)) {
-            clear(clip);
+/// Points each `chosen` reference of `clip` at the clip that `successor` gives, or drops it.
+pub(super) fn redirect<'a>(
+    clip: &mut Clip,
+    chosen: impl Fn(&Reference) -> bool,
+    successor: impl Fn(&Reference) -> Option<&'a Id>,
+) {
+    for single in SINGLES {
+        if let Some(reference) = (single.read)(clip).filter(&chosen) {
+            match successor(&reference).zip((single.target)(clip)) {
+                Some((successor, target)) => *target = successor.clone(),
+                None => (single.clear)(clip),
+            }
         }
     }
-    let is_broken = |action: &Action| aim(action).is_some_and(|reference| broken(&reference));
+    let is_chosen = |action: &Action| aim(action).is_some_and(|reference| chosen(&reference));
     clip.effects.update_where(Effect::is_figure, |figure| {
         let lane = figure.actions.get_or_insert_default();
-        lane.update_where(is_broken, |action| action.target = None);
+        lane.update_where(is_chosen, |action| {
+            let successor = aim(action).and_then(|reference| successor(&reference));
+            let target = action.target.take().zip(successor);
+            action.target = target.map(|(old, clip)| Target::new(clip, old.ids().1, old.joint));
+        });
     });
 }

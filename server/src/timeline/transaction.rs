@@ -167,14 +167,18 @@ impl Transaction<'_, '_> {
         self.unused_id("clip", &self.clips)
     }
 
-    /// Adds a clip on top of all others.
-    pub(super) fn add_clip(&mut self, mut clip: Clip) -> Id {
+    pub(super) fn add_clip(&mut self, clip: Clip) -> Id {
         let id = self.new_clip_id();
+        self.add_clip_as(&id, clip);
+        id
+    }
+
+    /// Adds a clip on top of all others.
+    pub(super) fn add_clip_as(&mut self, id: &Id, mut clip: Clip) {
         clip.owner = self.owner();
         clip.order = Some(self.index.next_order().into());
         clip.complete();
-        self.put_clip(&id, Some(clip.into()));
-        id
+        self.put_clip(id, Some(clip.into()));
     }
 
     pub(super) fn change_clip(&mut self, id: &Id, change: impl FnOnce(&mut Clip)) {
@@ -206,7 +210,7 @@ impl Transaction<'_, '_> {
         }
         for holder in holders {
             let mended = changed(&self.clips, &holder, |clip| {
-                references::drop_broken(clip, |reference| !reference.resolves(self, &holder));
+                references::redirect(clip, |old| !old.resolves(self, &holder), |_| None);
             });
             self.put_clip(&holder, mended);
         }

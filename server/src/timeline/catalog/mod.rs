@@ -3,6 +3,7 @@
 pub mod actions;
 pub mod easings;
 pub mod effects;
+pub mod operators;
 pub mod presets;
 pub mod properties;
 pub mod transitions;

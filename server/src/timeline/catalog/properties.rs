@@ -149,7 +149,7 @@ pub fn number(clip: &Clip, name: &str) -> Option<(f64, Range)> {
     let effect = clip.effects.find(id)?;
     match effects::find(&effect.r#type)?.param(param).map(|p| &p.kind) {
         Some(ParamKind::Number { range, animatable }) => animatable.then_some((value, *range)),
-        _ => Some((value, range)),
+        _ => Some((value, effect.exposed_range(param).unwrap_or(range))),
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::timeline::catalog::effects::{self, STICK_FIGURE};
+use crate::timeline::view::Range;
 
 numbers! {
     Strength: real(0, 2);
@@ -29,6 +30,8 @@ record! {
         params: Table<Scalar> = Table::new(),
         /// Stick figures only: their actions in order of start.
         actions: Option<List<Action>>,
+        /// Computes the effect in place of its type.
+        operator_graph: Option<Shared<Graph>>,
     }
 
     pub struct Action {
@@ -56,6 +59,12 @@ impl Effect {
         self.r#type == STICK_FIGURE
     }
 
+    /// The range of a parameter that a node of its graph exposes.
+    pub fn exposed_range(&self, param: &str) -> Option<Range> {
+        let node = (self.operator_graph.as_ref()?.nodes).find(param.strip_suffix("_value")?)?;
+        node.exposed.as_ref().map(Slider::range)
+    }
+
     fn missing_params(&self) -> impl Iterator<Item = &'static effects::Param> {
         let params = effects::find(&self.r#type).map(|kind| &kind.params);
         let params = params.into_iter().flatten();
@@ -77,6 +86,11 @@ impl Effect {
 }
 
 impl Target {
+    pub fn new(clip: &str, effect: &str, joint: Joint) -> Self {
+        let figure = [clip, "|", effect].into_iter().collect();
+        Self { figure, joint }
+    }
+
     /// The ids of the clip and the effect.
     pub fn ids(&self) -> (&str, &str) {
         self.figure.split_once('|').unwrap_or((&self.figure, ""))

@@ -5,12 +5,14 @@
 
 mod clip;
 mod effect;
+mod graph;
 mod motion;
 mod text;
 mod values;
 
 pub use clip::*;
 pub use effect::*;
+pub use graph::*;
 pub use motion::*;
 pub use text::*;
 pub use values::*;
@@ -138,4 +140,4 @@ macro_rules! identified {
     )*};
 }
 
-identified!(Effect Action Mask Vertex Appearance Stop Modifier);
+identified!(Effect Action Mask Vertex Appearance Stop Modifier Node Edge Group);

@@ -1,6 +1,7 @@
 //! Text and its style. The ranges are those of keyframes; tools accept narrower ones.
 
 use super::*;
+use crate::timeline::view::{Checked, Fault};
 
 numbers! {
     FontSize: real(1, 500);
@@ -85,6 +86,14 @@ record! {
 impl Item for PathPoint {}
 
 impl Text {
+    pub(in crate::timeline) fn check_path(&self) -> Checked {
+        if self.path_enabled && self.path_points.len() < 2 {
+            let fault = Fault::invalid("text on a path needs at least 2 pathPoints; add them");
+            return Err(fault.under("pathEnabled"));
+        }
+        Ok(())
+    }
+
     /// x, y, width and height.
     pub fn bounds(&self, composition: &Composition) -> [f64; 4] {
         let width = self.box_width.map_or(composition.width.0, f64::from);

@@ -1,7 +1,7 @@
 //! The rules within one clip.
 
-use super::{check_id, check_items, check_member, motion};
-use crate::timeline::catalog::effects::{self, EffectType};
+use super::{check_id, check_items, check_member, graph, motion};
+use crate::timeline::catalog::effects::{self, EffectType, ParamKind};
 use crate::timeline::catalog::{properties, transitions};
 use crate::timeline::model::{Clip, ClipKind, Effect, KeyValue, List, Scalar, Table};
 use crate::timeline::view::{Checked, Fault, Item, Within, changed_entries};
@@ -17,9 +17,8 @@ pub(super) fn check(old: Option<&Clip>, clip: &Clip) -> Checked {
             known.under("type").under(name)?;
         }
     }
-    if (clip.text.as_ref()).is_some_and(|text| text.path_enabled && text.path_points.len() < 2) {
-        let fault = Fault::invalid("text on a path needs at least 2 pathPoints; add them");
-        return Err(fault.under("pathEnabled").under("text"));
+    if let Some(text) = &clip.text {
+        text.check_path().under("text")?;
     }
     // A clip of another kind is checked like a new one.
     let old = old.filter(|old| old.kind == clip.kind);
@@ -66,11 +65,20 @@ fn check_effect(clip: &Clip, old: Option<&Effect>, effect: &Effect) -> Checked {
         let message = format!("an adjustment layer cannot hold \"{}\"", kind.name);
         return Err(Fault::new("WRONG_CLIP_KIND", message).under("type"));
     }
+    let same_graph = old.filter(|old| old.operator_graph == effect.operator_graph);
+    if same_graph.is_none() {
+        graph::check(effect).under("operatorGraph")?;
+    }
     let none = Table::new();
-    for (name, _, value) in changed_entries(old.map_or(&none, |old| &old.params), &effect.params) {
-        if let Some(value) = value {
-            check_param(kind, name, value).under("params")?;
-        }
+    for (name, _, value) in
+        changed_entries(same_graph.map_or(&none, |old| &old.params), &effect.params)
+    {
+        let checked = match value {
+            Some(value) => check_param(kind, effect, name, value),
+            None if effect.exposed_range(name).is_some() => Err(Fault::missing(name)),
+            None => Ok(()),
+        };
+        checked.under("params")?;
     }
     let has_lane = effect.actions.is_some();
     check_member("actions", has_lane, effect.is_figure(), kind.name)?;
@@ -82,9 +90,13 @@ fn check_effect(clip: &Clip, old: Option<&Effect>, effect: &Effect) -> Checked {
     in_order.under("actions")
 }
 
-pub fn check_param(kind: &EffectType, name: &str, value: &Scalar) -> Checked {
+pub fn check_param(kind: &EffectType, effect: &Effect, name: &str, value: &Scalar) -> Checked {
     let checked = match kind.param(name) {
         Some(param) => param.kind.check(value),
+        None if let Some(range) = effect.exposed_range(name) => {
+            let animatable = true;
+            ParamKind::Number { range, animatable }.check(value)
+        }
         None if kind.open => check_id(name, &['.', '|']),
         None => {
             let what = format!("{} parameter", kind.name);

@@ -4,11 +4,13 @@
 //! Invariant: a check starts from a valid timeline and looks only at what changed.
 
 mod clip;
+mod graph;
 mod motion;
 
 use std::collections::BTreeMap;
 
 pub(super) use clip::check_param;
+pub(super) use motion::check_shape;
 
 use super::model::{Clip, Id, List, TrackType};
 use super::references::{self, Reference, Via};
@@ -45,7 +47,7 @@ pub(super) fn check(timeline: &Timeline, before: &Before) -> Checked {
 }
 
 /// `reserved` are the characters that separate this id from others where they are joined.
-fn check_id(id: &str, reserved: &[char]) -> Checked {
+pub(super) fn check_id(id: &str, reserved: &[char]) -> Checked {
     if (1..=LONGEST_ID).contains(&id.len()) && !id.contains(reserved) {
         return Ok(());
     }
@@ -57,7 +59,7 @@ fn check_id(id: &str, reserved: &[char]) -> Checked {
     Err(Fault::new("INVALID_ID", message))
 }
 
-fn check_count(len: usize, least: usize, most: usize) -> Checked {
+pub(super) fn check_count(len: usize, least: usize, most: usize) -> Checked {
     if (least..=most).contains(&len) {
         return Ok(());
     }

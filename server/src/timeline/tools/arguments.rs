@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::{Checked, Fault, Str};
 use crate::document::{Json, Object};
 use crate::error::Result;
-use crate::timeline::view::read;
+use crate::timeline::view::{one_of, read};
 
 /// Reads a tool's arguments. `3.0` passes for an integer, and null for an omitted option. A
 /// failure names its `path` (`args.notes[2].pitch`), what is allowed, and the nearest name.
@@ -119,6 +119,44 @@ pub fn refuse_given(what: impl fmt::Display, arguments: &[(&str, bool)]) -> Chec
             let message = format!("this does not apply to {what}; remove it");
             Err(Fault::new("UNKNOWN_FIELD", message).under(name))
         }
+    }
+}
+
+/// Refuses a call that gives none of the arguments that it could change.
+pub fn require_any(given: bool, what: &str) -> Checked {
+    let message = || format!("nothing to do; give at least one {what}");
+    given
+        .then_some(())
+        .ok_or_else(|| Fault::new("MISSING_FIELD", message()))
+}
+
+/// Lists optional arguments for [`refuse_given`]: `given!(args; start_time, name)`.
+macro_rules! given {
+    ($args:expr; $($field:ident),* $(,)?) => {
+        [$(($crate::timeline::view::record!(@name $field, true), $args.$field.is_some())),*]
+    };
+}
+pub(super) use given;
+
+/// Refuses the arguments that were given but are not among those that `what` takes.
+pub fn allow_only(what: &str, arguments: &[(&str, bool)], allowed: &[&str]) -> Checked {
+    match (arguments.iter()).find(|(name, given)| *given && !allowed.contains(name)) {
+        Some(stray) => refuse_given(
+            format!("\"{what}\" (allowed: {})", one_of(allowed)),
+            &[*stray],
+        ),
+        None => Ok(()),
+    }
+}
+
+/// A trimmed name of at most `longest` characters, or `default`.
+pub fn name_or(name: &Option<Str>, default: &str, longest: usize) -> Checked<Str> {
+    match name.as_deref().map(str::trim) {
+        None => Ok(default.into()),
+        Some(name) if (1..=longest).contains(&name.chars().count()) => Ok(name.into()),
+        Some(_) => Err(Fault::invalid(format!(
+            "expected 1 to {longest} characters, not all blank"
+        ))),
     }
 }
 

@@ -70,12 +70,20 @@ pub fn new_clip(kind: ClipKind, track_id: Id, start: Time, duration: Option<Dura
     }
 }
 
-/// Adds a clip, and answers with its id and place, its start under the name `start`.
+/// A clip's id and place, its start under the name `start`.
+pub fn place(id: &str, clip: &Clip, start: &'static str) -> Reply {
+    let reply = reply! { "clipId": id, "trackId": &*clip.track_id };
+    reply
+        .with(start, clip.start)
+        .with("duration", clip.duration)
+}
+
+/// Adds a clip, and answers with its [`place`].
 pub fn add(tx: &mut Transaction, clip: Clip, start: &'static str) -> (Id, Reply) {
-    let (track_id, at, duration) = (clip.track_id.clone(), clip.start, clip.duration);
-    let id = tx.add_clip(clip);
-    let reply = reply! { "clipId": &*id, "trackId": &*track_id };
-    (id, reply.with(start, at).with("duration", duration))
+    let id = tx.new_clip_id();
+    let reply = place(&id, &clip, start);
+    tx.add_clip_as(&id, clip);
+    (id, reply)
 }
 
 impl Run for CreateSolidClip {

@@ -71,7 +71,7 @@ pub fn set_params(effect: &mut Effect, params: Option<Params>) -> Checked<Vec<St
             }
             (_, value) => value,
         };
-        check_param(kind, &name, &value)?;
+        check_param(kind, effect, &name, &value)?;
         effect.params.insert(name.clone(), value);
         Ok(name)
     });

@@ -129,6 +129,10 @@ pub fn key_id(clip: &str, property: &str, time: f64) -> Id {
     id
 }
 
+pub fn parse_easing(given: &Option<Str>, default: Easing) -> Checked<Ease> {
+    (given.as_deref()).map_or(Ok(Ease::Basic(default)), Ease::parse)
+}
+
 /// Writes a key, or changes the one that is near. Returns its time, and whether it is new.
 pub fn write_key(
     clip: &mut Clip,
@@ -245,8 +249,7 @@ impl Written {
         }
         let stored_value = stored_value(tx, clip, property, value);
         let stored_value = stored_value.map_err(|fault| place.locate(fault, "value"))?;
-        let ease =
-            (request.easing.as_deref()).map_or(Ok(Ease::Basic(Easing::EaseInOut)), Ease::parse);
+        let ease = parse_easing(&request.easing, Easing::EaseInOut);
         let ease = ease.map_err(|fault| place.locate(fault, "easing"))?;
         let requested_time = (request.time).map_or(tx.context.playhead - clip.start.0, f64::from);
         let resolved_time = clip.clamp(requested_time);

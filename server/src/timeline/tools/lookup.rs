@@ -2,7 +2,8 @@
 
 use super::*;
 use crate::error::{Code, Error};
-use crate::timeline::view::{Item, one_of};
+use crate::timeline::Timeline;
+use crate::timeline::view::{Item, Range, one_of};
 
 /// `known` may be long; only its start is looked at.
 pub fn not_found<'a>(what: &str, id: &str, known: impl Iterator<Item = &'a str>) -> Fault {
@@ -46,7 +47,22 @@ pub fn wrong_kind(clip: &Clip, needed: &str) -> Fault {
     Fault::new("WRONG_CLIP_KIND", message)
 }
 
-impl Transaction<'_, '_> {
+pub fn check_type(track: &Track, wanted: TrackType) -> Checked {
+    if track.r#type == wanted {
+        return Ok(());
+    }
+    let (name, actual, wanted) = (quoted(&track.name), track.r#type.as_str(), wanted.as_str());
+    let message = format!("the track {name} has the type {actual}; name one of the type {wanted}");
+    Err(Fault::new("WRONG_TRACK_TYPE", message))
+}
+
+/// An index from 0 to `last`, which is the default.
+pub fn index(given: Option<Natural>, last: usize) -> Checked<usize> {
+    let checked = given.map(|given| Range::integer(0.0, last as f64).check(given.0));
+    Ok(checked.transpose()?.map_or(last, |index| index as usize))
+}
+
+impl Timeline {
     pub(super) fn find_track(&self, id: &str) -> Checked<&Track> {
         let missing = || not_found("track", id, self.tracks.names());
         Ok(self.tracks.get(id).ok_or_else(missing)?)
@@ -73,7 +89,9 @@ impl Transaction<'_, '_> {
         let clip = self.find_clip(id)?;
         self.unlocked_track(&clip.track_id).map(|_| clip)
     }
+}
 
+impl Transaction<'_, '_> {
     /// Changes the clip that the argument `clipId` names.
     pub(super) fn edit_clip<T>(
         &mut self,
@@ -97,12 +115,15 @@ impl Transaction<'_, '_> {
             return first.map(|(id, _)| id.clone()).ok_or_else(none);
         };
         let track = self.unlocked_track(&id).under("trackId")?;
-        if track.r#type != r#type {
-            let (name, actual) = (quoted(&track.name), track.r#type.as_str());
-            let message = format!("the track {name} has the type {actual}; name a {wanted} track");
-            return Err(Fault::new("WRONG_TRACK_TYPE", message).under("trackId"));
-        }
-        Ok(id)
+        check_type(track, r#type).under("trackId").map(|()| id)
+    }
+
+    /// Like `track_for`, preferring a video track that shows.
+    pub(super) fn visible_track_for(&self, named: Option<Id>) -> Checked<Id> {
+        let shows = |track: &Track| track.r#type == TrackType::Video && track.visible;
+        let mut tracks = self.ordered_tracks();
+        let first = || Some(tracks.find(|(_, t)| shows(t) && !t.locked)?.0.clone());
+        self.track_for(named.or_else(first), TrackType::Video)
     }
 
     /// A time that defaults to the playhead, where a negative one becomes 0.

@@ -61,6 +61,11 @@ impl Fault {
         self
     }
 
+    /// Without its place.
+    pub fn into_error(self) -> Error {
+        self.error
+    }
+
     /// Placed among a tool's arguments: `args.notes[2].pitch`.
     pub fn in_arguments(self) -> Error {
         if self.path.is_empty() && self.error.detail("path").is_some() {

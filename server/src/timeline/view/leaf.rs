@@ -105,9 +105,9 @@ impl Visitor<'_> for Range {
     }
 }
 
-/// Declares number types: `Unit: real(0, 1);`.
+/// Declares number types: `Unit: real(0, 1);`. One that ends in `=> Wider` converts to that.
 macro_rules! numbers {
-    ($($(#[$doc:meta])* $name:ident: $kind:ident($min:expr, $max:expr);)*) => {$(
+    ($($(#[$doc:meta])* $name:ident: $kind:ident($min:expr, $max:expr) $(=> $wider:ident)?;)*) => {$(
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
         pub struct $name(pub f64);
@@ -122,6 +122,12 @@ macro_rules! numbers {
                     Self(value)
                 }
             }
+
+            $(impl From<$name> for $wider {
+                fn from(value: $name) -> Self {
+                    Self(value.0)
+                }
+            })?
 
             impl From<$name> for f64 {
                 fn from(value: $name) -> Self {

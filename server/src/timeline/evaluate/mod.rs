@@ -1,0 +1,4 @@
+//! What a timeline looks like at a time.
+
+pub mod curves;
+pub mod placement;
