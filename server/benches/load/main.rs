@@ -1,0 +1,36 @@
+//! Measures the real binary over loopback, with default settings and every write synced.
+//!
+//! `cargo bench --bench load` runs every scenario; `cargo bench --bench load -- NAME` some.
+
+#[path = "../../../tests/support/daemon.rs"]
+mod daemon;
+mod measure;
+mod scale;
+mod throughput;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() {
+    let names: Vec<String> = std::env::args()
+        .skip(1)
+        .filter(|arg| !arg.starts_with('-'))
+        .collect();
+    macro_rules! scenarios {
+        ($($module:ident::$name:ident),*) => {$(
+            if names.is_empty() || names.iter().any(|name| name == stringify!($name)) {
+                println!("\n{}", stringify!($name));
+                $module::$name().await;
+            }
+        )*};
+    }
+    scenarios!(
+        throughput::patches,
+        throughput::reads,
+        throughput::watchers,
+        scale::history,
+        scale::scene_size,
+        scale::sessions
+    );
+}
