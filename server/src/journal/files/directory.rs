@@ -17,6 +17,8 @@ pub(super) const EXPORT: &str = "scenes.json";
 pub(super) const MANIFEST: &str = "checkpoint.json";
 pub(super) const SNAPSHOTS: &str = "snapshots";
 
+const UNSETTLED: &str = "unsettled-";
+
 /// A locked data directory.
 pub(super) struct Directory {
     pub disk: Arc<dyn Disk>,
@@ -49,12 +51,21 @@ impl Directory {
         })
     }
 
-    /// Makes the server's own folders, and drops drafts that a crash left.
+    /// Makes the server's own folders, and tidies up after a crash.
     pub fn prepare(&self) -> io::Result<()> {
+        if self.disk.names(&self.wal())?.is_empty() {
+            // The data directory may be new, and so may those above it.
+            // The first that we cannot sync is one that we did not make.
+            let mut above = self.root.ancestors().skip(1);
+            above.try_for_each(|folder| self.disk.sync_dir(folder)).ok();
+        }
         for folder in [self.wal(), self.deleted(), self.scratch()] {
             self.disk.create_dir(&folder)?;
         }
         for name in self.disk.list(&self.scratch())? {
+            if let Some(session) = name.strip_prefix(UNSETTLED).and_then(session_id) {
+                self.sync_lineage(&self.session(&session))?;
+            }
             self.disk.remove_file(&self.scratch().join(name))?;
         }
         self.disk.sync_dir(&self.root)
@@ -105,9 +116,20 @@ impl Directory {
         Ok(())
     }
 
+    /// A marker for while a session's folder has names that are not durable. If the process
+    /// is killed then, the next start would see those names and build on them; the marker
+    /// tells it to sync them first.
+    pub fn mark_unsettled(&self, session: &str) -> io::Result<DraftFile<'_>> {
+        self.scratch_file(&format!("{UNSETTLED}{}", folder_name(session)))
+    }
+
     pub fn draft(&self) -> io::Result<DraftFile<'_>> {
         let number = self.drafts.fetch_add(1, Ordering::Relaxed);
-        let path = self.scratch().join(number.to_string());
+        self.scratch_file(&number.to_string())
+    }
+
+    fn scratch_file(&self, name: &str) -> io::Result<DraftFile<'_>> {
+        let path = self.scratch().join(name);
         Ok(DraftFile {
             disk: &*self.disk,
             file: self.disk.create(&path)?,

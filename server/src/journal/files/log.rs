@@ -39,6 +39,7 @@ impl FileLog {
     fn publish(&self, body: &mut Body, draft: DraftFile, head: Head, end: Position) -> Result<()> {
         let file = &self.file;
         draft.sync()?;
+        let _unsettled = file.directory.mark_unsettled(&file.session)?;
         file.directory.disk.create_dir(&file.folder)?;
         draft.publish(&file.journal())?;
         (body.head, body.written, body.synced) = (head, end, end);

@@ -54,18 +54,7 @@ impl FileJournal {
 
     fn recover(disk: Arc<dyn Disk>, root: &Path) -> Result<Self> {
         let root = &std::path::absolute(root)?;
-        let mut missing = Vec::new();
-        for folder in root.ancestors() {
-            match if_present(disk.list(folder))? {
-                Some(_) => break,
-                None => missing.extend(folder.parent()),
-            }
-        }
         disk.create_dir(root)?;
-        missing
-            .into_iter()
-            .try_for_each(|parent| disk.sync_dir(parent))?;
-
         let directory = Arc::new(Directory::lock(disk, root)?);
         directory.prepare()?;
         let mut recovered = Recovered::read(&directory)?;
