@@ -1,13 +1,18 @@
 //! Shorthands that the tests share.
 
 use std::fmt::Debug;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use scened_client::proto::scene_service_client::SceneServiceClient;
 use scened_client::proto::watch_scenes_response::{Commit, Snapshot, Update};
-use scened_client::proto::{GetSceneRequest, Scene, WatchScenesResponse};
-use scened_client::{Client, Error};
+use scened_client::proto::*;
+use scened_client::{Client, Error, Session};
 use serde_json::Value;
-use tonic::{Code, Streaming};
+use tonic::transport::Channel;
+use tonic::{Code, Status, Streaming};
+
+use crate::daemon::Daemon;
 
 /// Only so that a test that hangs fails instead.
 pub const PATIENCE: Duration = Duration::from_secs(90);
@@ -47,7 +52,7 @@ pub async fn full_scene(client: &Client, session_id: &str, scene_id: &str) -> Sc
     response.unwrap().into_inner().scene.unwrap()
 }
 
-pub async fn next_update(updates: &mut Updates) -> Result<Update, tonic::Status> {
+pub async fn next_update(updates: &mut Updates) -> Result<Update, Status> {
     let message = tokio::time::timeout(PATIENCE, updates.message())
         .await
         .unwrap()?;
@@ -66,4 +71,170 @@ pub async fn next_snapshot(updates: &mut Updates) -> Snapshot {
         Update::Snapshot(snapshot) => snapshot,
         other => panic!("expected a snapshot, got {other:?}"),
     }
+}
+
+/// Waits for something that the server does in the background.
+pub async fn eventually(mut has_happened: impl AsyncFnMut() -> bool) {
+    let wait = async {
+        while !has_happened().await {
+            tokio::time::sleep(Duration::from_millis(50)).await;
+        }
+    };
+    tokio::time::timeout(PATIENCE, wait).await.unwrap();
+}
+
+/// A scene `n` whose content is its version, after `versions` commits.
+pub async fn count_to(session: &Session, versions: u64) {
+    session.create_as("n", "counter", &1).await.unwrap();
+    for version in 2..=versions {
+        session
+            .patch("n", PatchMode::Replace, &version)
+            .await
+            .unwrap();
+    }
+}
+
+pub async fn content(session: &Session, scene_id: &str) -> Value {
+    session.get(scene_id).await.unwrap().content
+}
+
+pub async fn fork(
+    client: &Client,
+    from: &str,
+    to: &str,
+    revision: Option<u64>,
+) -> Result<u64, Status> {
+    let request = ForkSessionRequest {
+        session_id: from.into(),
+        new_session_id: to.into(),
+        revision,
+        ..Default::default()
+    };
+    Ok(client
+        .scenes()
+        .fork_session(request)
+        .await?
+        .into_inner()
+        .revision)
+}
+
+pub async fn compact(
+    client: &Client,
+    session_id: &str,
+    before_revision: Option<u64>,
+) -> Result<u64, Status> {
+    let request = CompactSessionRequest {
+        session_id: session_id.into(),
+        before_revision,
+        ..Default::default()
+    };
+    Ok(client
+        .scenes()
+        .compact_session(request)
+        .await?
+        .into_inner()
+        .revision)
+}
+
+pub async fn delete_session(client: &Client, session_id: &str) -> bool {
+    let request = DeleteSessionRequest {
+        session_id: session_id.into(),
+        ..Default::default()
+    };
+    client
+        .scenes()
+        .delete_session(request)
+        .await
+        .unwrap()
+        .into_inner()
+        .deleted
+}
+
+pub async fn revert_scene(
+    client: &Client,
+    session_id: &str,
+    scene_id: &str,
+    version: u64,
+) -> Result<RevertSceneResponse, Status> {
+    let request = RevertSceneRequest {
+        session_id: session_id.into(),
+        scene_id: scene_id.into(),
+        version,
+        ..Default::default()
+    };
+    Ok(client.scenes().revert_scene(request).await?.into_inner())
+}
+
+pub async fn revert_session(
+    client: &Client,
+    session_id: &str,
+    revision: u64,
+) -> Result<u64, Status> {
+    let request = RevertSessionRequest {
+        session_id: session_id.into(),
+        revision,
+        ..Default::default()
+    };
+    Ok(client
+        .scenes()
+        .revert_session(request)
+        .await?
+        .into_inner()
+        .revision)
+}
+
+pub async fn list_sessions(client: &Client) -> Vec<SessionSummary> {
+    client
+        .scenes()
+        .list_sessions(ListSessionsRequest::default())
+        .await
+        .unwrap()
+        .into_inner()
+        .sessions
+}
+
+/// Creates a scene from JSON text exactly as given.
+pub async fn create_text(
+    client: &Client,
+    session_id: &str,
+    scene_id: &str,
+    text: &str,
+) -> Result<CreateSceneResponse, Status> {
+    let request = CreateSceneRequest {
+        session_id: session_id.into(),
+        scene_id: scene_id.into(),
+        content_form: Some(create_scene_request::ContentForm::ContentJson(text.into())),
+        ..Default::default()
+    };
+    Ok(client.scenes().create_scene(request).await?.into_inner())
+}
+
+/// The stub as most languages make it, which accepts messages of up to 4 MiB.
+pub async fn default_stub(daemon: &Daemon) -> SceneServiceClient<Channel> {
+    SceneServiceClient::connect(format!("http://{}", daemon.address))
+        .await
+        .unwrap()
+}
+
+/// Every file below a directory.
+pub fn files_in(directory: &Path) -> Vec<PathBuf> {
+    let paths = std::fs::read_dir(directory)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path());
+    paths
+        .flat_map(|path| {
+            if path.is_dir() {
+                files_in(&path)
+            } else {
+                vec![path]
+            }
+        })
+        .collect()
+}
+
+/// A file or folder of the public test data, which is not part of this repository.
+pub fn fixture(name: &str) -> PathBuf {
+    Path::new(&std::env::var("SCENED_FIXTURES").expect("SCENED_FIXTURES is not set")).join(name)
 }

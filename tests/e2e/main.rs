@@ -4,4 +4,14 @@
 mod daemon;
 mod helpers;
 
+mod concurrency;
+mod crash;
+mod history;
+mod limits;
+mod model;
+mod nexus;
+mod patches;
 mod scenes;
+mod sessions;
+mod storage;
+mod watch;
