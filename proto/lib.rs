@@ -1,5 +1,7 @@
 //! The `scened.v1` gRPC contract, generated from the `.proto` files beside this one.
 
+mod codec;
+
 tonic::include_proto!("scened.v1");
 
 /// The encoded `FileDescriptorSet` of the contract, with comments and imports.
