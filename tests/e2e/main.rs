@@ -6,6 +6,7 @@ mod helpers;
 
 mod concurrency;
 mod crash;
+mod embedding;
 mod history;
 mod limits;
 mod model;

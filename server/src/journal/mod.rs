@@ -65,6 +65,9 @@ pub trait Journal: Send + Sync {
 
     /// Refuses further appends and puts everything in its final place.
     fn close(&self) -> Result<()>;
+
+    /// After `close` and any exports, hands the storage to whoever opens it next.
+    fn release(&self);
 }
 
 pub trait Log: Send + Sync {

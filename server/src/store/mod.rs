@@ -148,8 +148,12 @@ impl Store {
     pub async fn close(&self, deadline: Instant) -> Result<()> {
         self.end_streams();
         let journal = self.context.journal.clone();
-        blocking(move || journal.close()).await?;
-        self.export_changed(deadline).await
+        let closed = match blocking(move || journal.close()).await {
+            Ok(()) => self.export_changed(deadline).await,
+            failed => failed,
+        };
+        self.context.journal.release();
+        closed
     }
 }
 

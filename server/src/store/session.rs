@@ -13,7 +13,9 @@ use tokio_util::sync::CancellationToken;
 use super::claims::{self, Claim, Claims};
 use super::feed::Feed;
 use super::view::Capture;
-use super::{Context, History, Rules, State, Transaction, blocking, nexus, snapshot, weighed};
+use super::{
+    Context, HEAVY_BYTES, History, Rules, State, Transaction, blocking, nexus, snapshot, weighed,
+};
 use crate::error::{Code, Error, Result};
 use crate::journal::{Position, Ticket, shutting_down};
 
@@ -242,7 +244,10 @@ impl Turn {
         log.admit()?;
 
         let mut bytes = Vec::with_capacity(1024);
-        let events = transaction.finish(&mut bytes);
+        let (events, displaced) = transaction.finish(&mut bytes);
+        if size.saturating_sub(loaded.state.bytes()) > HEAVY_BYTES {
+            tokio::task::spawn_blocking(move || drop(displaced));
+        }
         let appended = log.append(start, &bytes, loaded.state.summary());
         loaded.ticket = appended.inspect_err(|_| loaded.state.unsound = true)?;
         loaded.claims.note_commit(&events, &loaded.state);
@@ -332,7 +337,7 @@ impl Scratch {
         );
         let value = transaction.attempt(change)?;
         if !transaction.is_empty() {
-            let events = transaction.finish(&mut Vec::new());
+            let (events, _) = transaction.finish(&mut Vec::new());
             self.claims.note_commit(&events, &self.state);
         }
         Ok(value)

@@ -461,12 +461,12 @@ impl<'a> Transaction<'a> {
         self.events.is_empty() && self.notes.is_empty()
     }
 
-    /// Keeps the changes, and encodes them as the next entry.
-    pub(super) fn finish(mut self, out: &mut Vec<u8>) -> Vec<Event> {
-        self.ways_back.clear();
+    /// Keeps the changes, and encodes them as the next entry. Returns its events, and the
+    /// content that they displaced, which may take a while to free.
+    pub(super) fn finish(mut self, out: &mut Vec<u8>) -> (Vec<Event>, impl Send + use<>) {
         let mut events = mem::take(&mut self.events);
         self.state.record(&mut events, &self.notes, out);
-        events
+        (events, mem::take(&mut self.ways_back))
     }
 }
 

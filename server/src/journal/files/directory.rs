@@ -8,6 +8,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use parking_lot::Mutex;
+
 use super::disk::{Disk, File, if_present};
 use crate::error::{Code, Error, Result};
 use crate::id;
@@ -26,7 +28,7 @@ pub(super) struct Directory {
     /// Sessions whose folder someone else named, without the escapes that ours would have.
     unescaped: HashSet<String>,
     drafts: AtomicU64,
-    _lock: Box<dyn Any + Send + Sync>,
+    lock: Mutex<Option<Box<dyn Any + Send + Sync>>>,
 }
 
 impl Directory {
@@ -47,8 +49,13 @@ impl Directory {
             disk,
             root: root.to_owned(),
             drafts: AtomicU64::new(0),
-            _lock: lock,
+            lock: Mutex::new(Some(lock)),
         })
+    }
+
+    /// Lets another server in, however long stray handles to this one live on.
+    pub fn unlock(&self) {
+        self.lock.lock().take();
     }
 
     /// Makes the server's own folders, and tidies up after a crash.
@@ -129,6 +136,9 @@ impl Directory {
     }
 
     fn scratch_file(&self, name: &str) -> io::Result<DraftFile<'_>> {
+        if self.lock.lock().is_none() {
+            return Err(io::Error::other("the data directory has been released"));
+        }
         let path = self.scratch().join(name);
         Ok(DraftFile {
             disk: &*self.disk,

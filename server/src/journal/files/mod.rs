@@ -179,6 +179,10 @@ impl Journal for FileJournal {
         self.stop_threads();
         self.upkeep.finish()
     }
+
+    fn release(&self) {
+        self.files.directory.unlock();
+    }
 }
 
 impl Drop for FileJournal {
