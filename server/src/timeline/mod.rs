@@ -10,7 +10,7 @@
 
 pub mod catalog;
 pub mod evaluate;
-pub mod expression;
+mod expression;
 mod index;
 pub mod model;
 mod patching;
@@ -27,6 +27,7 @@ mod tests;
 use std::collections::BTreeMap;
 use std::ops::Deref;
 
+pub use evaluate::{Frame, evaluate};
 pub use transaction::{Change, Context, Transaction};
 
 use index::Index;

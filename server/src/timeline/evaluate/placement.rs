@@ -1,6 +1,7 @@
 //! Where a clip stands in the plane, through all its parents.
 
 use super::curves;
+use super::frame::{Affine, Point};
 use crate::timeline::Timeline;
 use crate::timeline::model::{Clip, Composition};
 
@@ -8,17 +9,15 @@ use crate::timeline::model::{Clip, Composition};
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Placement {
     /// In pixels from the frame's centre.
-    pub position: [f64; 2],
+    pub position: Point,
     /// All, x and y.
     pub scale: [f64; 3],
     /// In degrees, counter-clockwise.
     pub rotation: f64,
 }
 
-/// Turns counter-clockwise on a screen whose y points down.
-fn turn([x, y]: [f64; 2], degrees: f64) -> [f64; 2] {
-    let (sin, cos) = degrees.to_radians().sin_cos();
-    [x * cos + y * sin, -x * sin + y * cos]
+fn turn(point: Point, degrees: f64) -> Point {
+    Affine::clockwise(-degrees).apply(point)
 }
 
 impl Placement {
@@ -66,6 +65,24 @@ impl Placement {
             scale: [0, 1, 2].map(|i| self.scale[i] * local.scale[i]),
             rotation: self.rotation + local.rotation,
         }
+    }
+
+    /// From the pixels of a layer that stands here to the frame's: anchor, scale, rotation,
+    /// position. `posed` gives what is not inherited.
+    pub fn transform(self, composition: &Composition, posed: &Clip, size: Point) -> Affine {
+        let (anchor, center) = (
+            [posed.anchor.x.0, posed.anchor.y.0],
+            composition.half_size(),
+        );
+        let [(sin_x, cos_x), (sin_y, cos_y)] =
+            [posed.rotation.x, posed.rotation.y].map(|angle| angle.0.to_radians().sin_cos());
+        let [all, x, y] = self.scale;
+        let transform = Affine::shift([0, 1].map(|i| center[i] + self.position[i]))
+            * Affine::clockwise(-self.rotation)
+            * Affine([cos_y, 0.0, sin_x * sin_y, cos_x, 0.0, 0.0])
+            * Affine::scale([all * x, all * y])
+            * Affine::shift([0, 1].map(|i| -(0.5 + anchor[i]) * size[i]));
+        transform.finite()
     }
 
     /// The local placement that a child of this one needs to stand at `world`, unless this
