@@ -14,6 +14,7 @@ mod expression;
 mod index;
 pub mod model;
 mod patching;
+pub mod reference;
 mod references;
 mod rules;
 pub mod tools;

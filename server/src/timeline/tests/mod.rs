@@ -2,10 +2,21 @@
 //! inverse and the indexes are right, and that a failure changes nothing.
 
 mod basics;
+mod docs;
+mod editing;
+mod evaluation;
+mod figures;
+mod graphs;
+mod keyframes;
+mod motion;
+mod patches;
+mod random;
+mod text_and_masks;
 
 use serde_json::{Value, json};
 
-use super::{Change, Context, Timeline, Transaction, tools};
+use super::evaluate::frame::{Content, Layer};
+use super::{Change, Context, Frame, Timeline, Transaction, evaluate, tools};
 use crate::document::{Document, Draft, Json, Limits, PatchMode, Patcher, Trail};
 use crate::error::{Error, Result};
 
@@ -171,6 +182,35 @@ impl Bench {
         self.try_patch(PatchMode::MergePatch, &patch).unwrap();
     }
 
+    #[track_caller]
+    fn frame(&self, time: f64) -> Frame {
+        self.try_frame(time).unwrap()
+    }
+
+    fn try_frame(&self, time: f64) -> Result<Frame> {
+        let find = |id: &str| Some(&self.others.iter().find(|other| other.0 == id)?.1);
+        evaluate(&self.timeline, time, &find)
+    }
+
+    /// The top layer.
+    #[track_caller]
+    fn layer(&self, time: f64) -> Layer {
+        self.frame(time).layers.pop().unwrap()
+    }
+
+    /// Calls a tool on a clip.
+    #[track_caller]
+    fn on(&mut self, clip: &str, name: &str, mut args: Value) -> Value {
+        args["clipId"] = clip.into();
+        self.call(name, args)
+    }
+
+    #[track_caller]
+    fn fails_on(&mut self, clip: &str, name: &str, mut args: Value, expected: &str) -> Error {
+        args["clipId"] = clip.into();
+        self.fails(name, args, expected)
+    }
+
     fn view(&self) -> Value {
         view(&self.timeline)
     }
@@ -178,6 +218,19 @@ impl Bench {
     fn json_of(&self, clip: &str) -> Value {
         self.view()["clips"][clip].take()
     }
+}
+
+#[track_caller]
+fn assert_near<const N: usize>(actual: [f64; N], expected: [f64; N]) {
+    let near = actual
+        .iter()
+        .zip(expected)
+        .all(|(a, b)| (a - b).abs() < 1e-3);
+    assert!(near, "expected {expected:?}, not {actual:?}");
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap()
 }
 
 /// Every member of `expected` is in `actual`, at any depth. Numbers may differ by rounding.

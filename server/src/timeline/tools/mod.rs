@@ -26,6 +26,7 @@ mod transitions;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
+pub(super) use arguments::tidy;
 pub use arguments::{parse_args, schema_of};
 pub use compositions::CreateComposition;
 pub use node_block::NodeBlock;
