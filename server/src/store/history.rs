@@ -7,11 +7,12 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use serde_json::value::RawValue;
 
 use super::reader::{Reader, ends_early, locate};
 use super::scene::{Links, Scene};
 use super::view::Capture;
-use super::{Entry, Event, Rules, State, snapshot};
+use super::{Entry, Event, Noted, Rules, Space, State, snapshot};
 use crate::error::{Code, Error, Result};
 use crate::journal::{Log, Mark, Position, Snapshot, compacted, damaged};
 
@@ -43,6 +44,36 @@ impl History {
             next = entry.as_ref().ok().map(|entry| entry.end);
             Some(entry)
         })
+    }
+
+    /// The details of the notes under a key, oldest first.
+    pub fn details(&self, space: Space, noted: &Noted) -> Result<Vec<Box<RawValue>>> {
+        let mut details = Vec::new();
+        for entry in self.entries(noted.first, noted.last) {
+            let notes = entry?.notes.into_iter();
+            let notes = notes.filter(|it| it.space == space && it.key.as_ref() == Some(&noted.key));
+            details.extend(notes.filter_map(|note| note.detail));
+        }
+        Ok(details)
+    }
+
+    /// Shows `each` the same entries as [`entries`](Self::entries), with the state before
+    /// each one. Returns the state after the last.
+    pub fn retrace(
+        &self,
+        first: Position,
+        last: Position,
+        mut each: impl FnMut(&State, &Entry),
+    ) -> Result<State> {
+        let mut state = self.nearest_state(|mark| mark.position <= first, None)?;
+        for entry in self.entries(state.mark.position, last) {
+            let mut entry = entry?;
+            if entry.start >= first {
+                each(&state, &entry);
+            }
+            self.replay(&mut state, &mut entry)?;
+        }
+        Ok(state)
     }
 
     /// The marks that have a snapshot, newest first, down to the base.

@@ -166,7 +166,8 @@ pub async fn blocking<T: Send + 'static>(
         .map_err(interrupted)?
 }
 
-fn interrupted(cause: tokio::task::JoinError) -> Error {
+/// The error for a task that panicked or was cancelled.
+pub fn interrupted(cause: tokio::task::JoinError) -> Error {
     Error::new(
         Code::Internal,
         "INTERNAL",

@@ -339,6 +339,9 @@ impl Scratch {
         if !transaction.is_empty() {
             let (events, _) = transaction.finish(&mut Vec::new());
             self.claims.note_commit(&events, &self.state);
+            // There is no journal to recall claims from, so they are kept from the start.
+            let scenes = events.iter().filter_map(|it| self.state.get(&it.handle.id));
+            scenes.for_each(|scene| self.claims.extend_back(scene, Vec::new()));
         }
         Ok(value)
     }

@@ -48,6 +48,10 @@ impl Caller {
         &self.agent_id
     }
 
+    pub fn request_id(&self) -> Option<&str> {
+        self.request.as_ref().map(|request| &*request.id)
+    }
+
     /// The answer that this request has already had, if any.
     pub fn earlier_answer<T: DeserializeOwned>(&self, state: &State) -> Result<Option<T>> {
         let Some(request) = &self.request else {
