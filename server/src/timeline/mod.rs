@@ -16,6 +16,7 @@ pub mod model;
 mod patching;
 pub mod reference;
 mod references;
+mod revert;
 mod rules;
 pub mod tools;
 mod transaction;
@@ -63,6 +64,26 @@ pub struct Entities {
 impl Entities {
     pub fn is_empty(&self) -> bool {
         self.tracks.is_empty() && self.clips.is_empty() && self.markers.is_empty()
+    }
+
+    pub fn lists(&self) -> [&[Id]; 3] {
+        [&self.tracks, &self.clips, &self.markers]
+    }
+
+    pub fn ids(&self) -> impl Iterator<Item = &Id> {
+        self.lists().into_iter().flatten()
+    }
+
+    pub fn extend(&mut self, more: &Self) {
+        self.tracks.extend_from_slice(&more.tracks);
+        self.clips.extend_from_slice(&more.clips);
+        self.markers.extend_from_slice(&more.markers);
+    }
+
+    pub fn retain(&mut self, mut keep: impl FnMut(&Id) -> bool) {
+        for ids in [&mut self.tracks, &mut self.clips, &mut self.markers] {
+            ids.retain(&mut keep);
+        }
     }
 }
 

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Deref;
 
-use super::model::{Clip, Id, Marker, Shared, Table, Track};
+use super::model::{Clip, Id, List, Marker, Shared, Table, Track};
 use super::view::{Diff, Part};
 use super::{Before, Entities, Timeline, references, rules};
 use crate::error::Result;
@@ -228,6 +228,11 @@ impl Transaction<'_, '_> {
         order.retain(|id| !gone.contains(id));
     }
 
+    pub(super) fn set_track_order(&mut self, order: List<Id>) {
+        self.remember_track_order();
+        self.timeline.composition.track_order = order;
+    }
+
     fn remember_track_order(&mut self) {
         let order = &self.timeline.track_order;
         self.before.track_order.get_or_insert_with(|| order.clone());
@@ -238,7 +243,7 @@ impl Transaction<'_, '_> {
         self.before.clips.entry(id.clone()).or_insert(old);
     }
 
-    fn put_track(&mut self, id: &Id, track: Option<Shared<Track>>) {
+    pub(super) fn put_track(&mut self, id: &Id, track: Option<Shared<Track>>) {
         let old = self.timeline.put_track(id, track);
         self.before.tracks.entry(id.clone()).or_insert(old);
     }
