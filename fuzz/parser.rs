@@ -37,7 +37,7 @@ fn canonical_texts(events: &[Event]) -> Vec<String> {
                 open.as_mut().expect("a block is open").push(record);
                 // Either outcome is fine; only a panic is not.
                 let _ = record.args().and_then(|args| results.resolve(args));
-                results.succeeded(&record.name, r#"{"id":1}"#.into());
+                results.succeeded(&record.name, serde_json::from_str(r#"{"id":1}"#).unwrap());
             }
             Event::End { .. } => texts.push(open.take().expect("a block is open").finish()),
             _ => {}

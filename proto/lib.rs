@@ -40,3 +40,15 @@ json_text!(
     payload_form,
     bus_event::PayloadForm::PayloadJson
 );
+json_text!(
+    RecordResult,
+    result_json,
+    result_form,
+    record_result::ResultForm::ResultJson
+);
+json_text!(
+    CallToolResponse,
+    result_json,
+    result_form,
+    call_tool_response::ResultForm::ResultJson
+);

@@ -18,12 +18,14 @@
 
 mod error;
 mod session;
+mod stream;
 
 use tonic::transport::{Channel, Endpoint};
 
 pub use error::{Error, Result};
 pub use scened_proto as proto;
 pub use session::{Scene, Session};
+pub use stream::{Run, ToolAnswer};
 
 use proto::scene_service_client::SceneServiceClient;
 

@@ -3,6 +3,7 @@
 pub mod api;
 pub mod cli;
 pub mod document;
+pub mod editor;
 pub mod error;
 pub mod id;
 pub mod journal;

@@ -6,6 +6,7 @@ mod helpers;
 
 mod concurrency;
 mod crash;
+mod editor;
 mod embedding;
 mod history;
 mod limits;

@@ -45,6 +45,7 @@ macro_rules! writes {
         }
     )*};
 }
+pub(super) use writes;
 
 writes!(
     CreateSceneRequest,

@@ -64,6 +64,7 @@ macro_rules! form {
         }
     };
 }
+pub(super) use form;
 
 form!(proto::scene::ContentForm, "content", ContentJson, Content);
 form!(

@@ -3,6 +3,7 @@
 //! Invariant: protobuf types stop here, and errors become statuses in one place.
 
 mod decode;
+mod editor;
 mod encode;
 mod json;
 mod scene_service;

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use scened_proto::editor_service_server::EditorServiceServer;
 use scened_proto::scene_service_server::SceneServiceServer;
 use tokio::net::TcpListener;
 use tokio::task::JoinHandle;
@@ -15,12 +16,17 @@ use tonic_health::server::HealthReporter;
 
 use super::scene_service::Scenes;
 use super::workers::Workers;
+use crate::editor::{self, Editor};
 use crate::error::{Code, Error, Result};
 use crate::journal::files::{FileJournal, SystemDisk};
 use crate::store::{self, Store, blocking};
 
 /// The names that health checks can ask about. The empty one is the whole server.
-const SERVICES: &[&str] = &["", scened_proto::scene_service_server::SERVICE_NAME];
+const SERVICES: &[&str] = &[
+    "",
+    scened_proto::scene_service_server::SERVICE_NAME,
+    scened_proto::editor_service_server::SERVICE_NAME,
+];
 
 /// How long calls under way get to finish at shutdown.
 const CALL_GRACE: Duration = Duration::from_secs(2);
@@ -35,6 +41,8 @@ pub struct Config {
     /// The threads that serve connections.
     pub threads: NonZero<usize>,
     pub max_request_bytes: usize,
+    /// The most bytes that one stream record may take.
+    pub max_record_bytes: usize,
     /// The calls that one connection may have open.
     pub max_streams: u32,
     /// Add patchers to `store.rules`; the default has the editor's schemas.
@@ -50,8 +58,12 @@ impl Default for Config {
             // One core is left for the journal's upkeep and for heavy work.
             threads: NonZero::new(cores - 1).unwrap_or(NonZero::<usize>::MIN),
             max_request_bytes: 64 << 20,
+            max_record_bytes: crate::stream::Options::default().record_limit,
             max_streams: 4096,
-            store: store::Options::default(),
+            store: store::Options {
+                rules: editor::rules(),
+                ..store::Options::default()
+            },
         }
     }
 }
@@ -127,6 +139,7 @@ fn routes(store: &Store, config: &Config) -> Result<(Routes, HealthReporter)> {
     let scenes = SceneServiceServer::new(Scenes {
         store: store.clone(),
     });
+    let editor = EditorServiceServer::new(Editor::new(store.clone(), config.max_record_bytes));
     let (reporter, health) = tonic_health::server::health_reporter();
     let reflection = || {
         tonic_reflection::server::Builder::configure()
@@ -139,6 +152,7 @@ fn routes(store: &Store, config: &Config) -> Result<(Routes, HealthReporter)> {
         Error::new(Code::Internal, "INTERNAL", error.to_string())
     };
     let routes = Routes::new(scenes.max_decoding_message_size(config.max_request_bytes))
+        .add_service(editor.max_decoding_message_size(config.max_request_bytes))
         .add_service(health)
         .add_service(reflection().build_v1().map_err(unreadable)?)
         .add_service(reflection().build_v1alpha().map_err(unreadable)?);

@@ -53,6 +53,10 @@ pub struct Serve {
     #[arg(long, env = "SCENED_MAX_REQUEST_BYTES", value_name = "SIZE", help_heading = "Limits", default_value_t = size(Config::default().max_request_bytes))]
     max_request_bytes: ByteSize,
 
+    /// The largest record in a stream
+    #[arg(long, env = "SCENED_MAX_RECORD_BYTES", value_name = "SIZE", help_heading = "Limits", default_value_t = size(Config::default().max_record_bytes))]
+    max_record_bytes: ByteSize,
+
     /// How deep a scene's objects and arrays may nest, at most 120
     #[arg(long, env = "SCENED_MAX_NESTING", value_name = "N", help_heading = "Limits", value_parser = clap::value_parser!(u8).range(1..=120), default_value_t = Config::default().store.rules.limits.depth as u8)]
     max_nesting: u8,
@@ -124,6 +128,7 @@ impl Serve {
             data_dir: self.data_dir.clone(),
             threads: self.threads,
             max_request_bytes: bytes(self.max_request_bytes),
+            max_record_bytes: bytes(self.max_record_bytes),
             max_streams: self.max_streams,
             ..Config::default()
         };

@@ -73,14 +73,18 @@ pub(super) fn begin(format: Format, members: Members, place: Place) -> Result<Be
 
 fn scene_name(json: &str) -> Option<String> {
     let name = unquote(json)?;
-    let name = name.trim();
+    Some(name.trim().to_owned()).filter(|name| is_scene_name(name))
+}
+
+/// Whether a `begin` record can give a scene this name.
+pub fn is_scene_name(name: &str) -> bool {
     // Accents and vowel signs that combine with a letter are part of it.
     let is_mark = unicode_normalization::char::is_combining_mark;
     let allowed = |c: char| c.is_alphanumeric() || " _.:-".contains(c) || is_mark(c);
-    let valid = name.starts_with(char::is_alphanumeric)
+    name.starts_with(char::is_alphanumeric)
         && name.chars().count() <= MAX_SCENE_CHARS
-        && name.chars().all(allowed);
-    valid.then(|| name.to_owned())
+        && !name.ends_with(' ')
+        && name.chars().all(allowed)
 }
 
 /// A block between its `begin` and its `end`.

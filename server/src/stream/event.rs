@@ -49,6 +49,13 @@ pub struct Begin {
     pub(super) text: String,
 }
 
+impl Begin {
+    /// From its opening brace to its closing one, as written.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+}
+
 /// What a block works on, as its `begin` record says.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Target {

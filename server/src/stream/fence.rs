@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use crate::error::{Error, Result, quoted};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Format {
     /// Builds a named part of a timeline, and owns it.
     Scene,

@@ -17,6 +17,7 @@ mod scanner;
 #[cfg(test)]
 mod tests;
 
+pub use block::is_scene_name;
 pub use canonical::Canonical;
 pub use event::{Begin, Event, Place, Problem, Record, Skipped, Target};
 pub use fence::Format;

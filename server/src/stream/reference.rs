@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use compact_str::CompactString;
 use foldhash::HashMap;
+use serde_json::value::RawValue;
 
 use super::Format;
 use crate::document::{Json, Object};
@@ -13,6 +14,7 @@ use crate::error::{Error, Result, quoted};
 /// No more names than this are searched for a suggestion, so a failure costs the same in a
 /// block of any length.
 const RECENT_NAMES: usize = 64;
+const NAMES_FOR_REPAIR: usize = 6;
 
 /// The outcomes of a block's records so far, by name.
 #[derive(Debug)]
@@ -20,7 +22,7 @@ pub struct Results {
     format: Format,
     /// The JSON text of each result, which is far smaller than its value. `None` for a record
     /// that did not succeed.
-    by_name: HashMap<CompactString, Option<Arc<str>>>,
+    by_name: HashMap<CompactString, Option<Arc<RawValue>>>,
     recent: VecDeque<CompactString>,
 }
 
@@ -33,8 +35,8 @@ impl Results {
         }
     }
 
-    /// `result` is the text of a JSON object.
-    pub fn succeeded(&mut self, name: &str, result: Arc<str>) {
+    /// `result` is a JSON object.
+    pub fn succeeded(&mut self, name: &str, result: Arc<RawValue>) {
         self.by_name.insert(name.into(), Some(result));
         if self.recent.len() == RECENT_NAMES {
             self.recent.pop_front();
@@ -45,6 +47,30 @@ impl Results {
     /// Leaves alone an earlier record of the same name.
     pub fn failed(&mut self, name: &str) {
         self.by_name.entry(name.into()).or_default();
+    }
+
+    /// The names and results that the repair of a record may need: those that its `args` refer
+    /// to, and the latest few.
+    pub fn behind<'a>(
+        &'a self,
+        args: Option<&'a Json>,
+    ) -> impl Iterator<Item = (&'a str, &'a str)> {
+        let mut waiting = Vec::from_iter(args);
+        let values = std::iter::from_fn(move || {
+            let value = waiting.pop()?;
+            match value {
+                Json::Array(items) => waiting.extend(items.iter()),
+                Json::Object(members) => waiting.extend(members.iter().map(|(_, value)| value)),
+                _ => {}
+            }
+            Some(value)
+        });
+        let referred = values.filter_map(|value| value.child("$ref")?.as_str());
+        let latest = self.recent.iter().rev().take(NAMES_FOR_REPAIR).rev();
+        let names = referred
+            .take(NAMES_FOR_REPAIR)
+            .chain(latest.map(CompactString::as_str));
+        names.filter_map(|name| Some((name, self.by_name.get(name)?.as_ref()?.get())))
     }
 
     /// `args` with each reference replaced by its value.
@@ -106,7 +132,7 @@ impl Results {
 
     fn field(&self, name: &str, field: &str) -> Result<Json> {
         let result = match self.by_name.get(name) {
-            Some(Some(result)) => Json::parse(result)?,
+            Some(Some(result)) => Json::parse(result.get())?,
             Some(None) => {
                 let message = format!("the record {} did not run; repair it first", quoted(name));
                 return Err(Error::invalid("REF_FAILED", message).with("ref", name));

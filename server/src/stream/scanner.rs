@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 /// Room for a scene's deepest content inside a record, and still within what `Json` reads.
-const MAX_DEPTH: u32 = 120;
+const MAX_DEPTH: u32 = 126;
 
 /// Far more than any record has; of further members only the syntax is checked.
 const MAX_MEMBERS: usize = 32;

@@ -4,7 +4,8 @@ use crate::document::{Json, to_text};
 /// The resolved text, or the reason and path of the failure.
 fn resolve(format: Format, args: &str) -> String {
     let mut results = Results::new(format);
-    results.succeeded("hero", r#"{"clipId":"c1","start":2.5,"gone":null}"#.into());
+    let result = r#"{"clipId":"c1","start":2.5,"gone":null}"#;
+    results.succeeded("hero", serde_json::from_str(result).unwrap());
     results.failed("hero");
     results.failed("villain");
     match results.resolve(Json::parse(args).unwrap()) {

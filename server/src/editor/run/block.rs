@@ -1,0 +1,315 @@
+//! One running block: its records' results, and its summary so far.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::{RawValue, to_raw_value};
+
+use super::Desk;
+use super::ledger::Ledger;
+use super::node::PinnedClip;
+use super::ownership::{Binding, Cleared, Ownership};
+use crate::document::Json;
+use crate::editor::compositions::{self, Site};
+use crate::editor::feedback::Subject;
+use crate::editor::report::counted;
+use crate::editor::tools::{self, Action, Call, Scalars};
+use crate::editor::{BlockSummary, Problem, RecordResult, Scope, Status};
+use crate::error::{Code, Error, Result, quoted};
+use crate::store::{Origin, State, Transaction};
+use crate::stream::{Begin, Canonical, Place, Record, Results, Target};
+use crate::timeline::Entities;
+
+/// What the ids in a summary may take of a 4 MiB message.
+const SUMMARY_BYTES: usize = 3 << 20;
+
+pub struct Block {
+    pub subject: Subject,
+    pub summary: BlockSummary,
+    pub results: Results,
+    pub ownership: Option<Ownership>,
+    clip: Option<PinnedClip>,
+    begun_at: Place,
+    /// `None` if its text is not to be stored.
+    text: Option<Canonical>,
+}
+
+/// What a record did, as it is journaled for resuming.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Outcome {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    result: Option<Arc<RawValue>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    problem: Option<Box<Problem>>,
+    #[serde(skip_serializing_if = "Entities::is_empty")]
+    created: Entities,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cleared: Option<Box<Cleared>>,
+    revision: u64,
+}
+
+/// What the end of a block did.
+#[derive(Default, Serialize, Deserialize)]
+struct Ending {
+    cleared: Option<Box<Cleared>>,
+    problem: Option<Problem>,
+}
+
+/// Finds what a block is to work on.
+pub fn bind(state: &State, begin: &Begin, scope: &Scope) -> Result<Binding, Box<Problem>> {
+    let active = &scope.composition_id;
+    let binding = match &begin.target {
+        Target::Session => Ok(Binding::default()),
+        Target::Scene {
+            name,
+            composition_id,
+            ..
+        } => Binding::of_scene(state, name, composition_id.as_deref(), active),
+        Target::Clip { id } => compositions::find(state, active).and_then(|timeline| {
+            if timeline.is_some_and(|timeline| timeline.clip(id).is_some()) {
+                return Ok(Binding::of_clip(active));
+            }
+            let id = quoted(id);
+            let message =
+                format!("\"{active}\" has no clip {id}; getTimelineState shows its clips");
+            Err(Error::new(Code::NotFound, "CLIP_NOT_FOUND", message))
+        }),
+    };
+    binding.map_err(|error| {
+        Box::new(Problem::fatal(
+            begin.place,
+            error.at("the block was skipped"),
+        ))
+    })
+}
+
+impl Subject {
+    pub fn of(target: &Target) -> Self {
+        let (name, label) = match target {
+            Target::Scene { name, .. } => (&**name, format!("Scene \"{name}\"")),
+            Target::Clip { id } => (&**id, "Node graph".to_owned()),
+            Target::Session => ("", "Scenes".to_owned()),
+        };
+        Self {
+            format: target.format(),
+            name: name.into(),
+            label,
+        }
+    }
+}
+
+impl Block {
+    /// `stores_text` is false when the text came from the stored stream.
+    pub fn new(begin: &Begin, binding: Binding, stores_text: bool) -> Self {
+        let format = begin.target.format();
+        let mut block = Self {
+            subject: Subject::of(&begin.target),
+            summary: BlockSummary {
+                block: begin.place.block,
+                format: format.name().into(),
+                composition_id: binding.composition_id.clone(),
+                document_id: binding.document_id.clone(),
+                ..BlockSummary::default()
+            },
+            results: Results::new(format),
+            ownership: None,
+            clip: None,
+            begun_at: begin.place,
+            text: None,
+        };
+        match &begin.target {
+            Target::Scene { name, replace, .. } => {
+                block.summary.scene = name.into();
+                block.ownership = Some(Ownership::new(name.clone(), binding, *replace));
+                block.text = stores_text.then(|| Canonical::new(begin));
+            }
+            Target::Clip { id } => block.clip = Some(PinnedClip::new(id)),
+            Target::Session => {}
+        }
+        block
+    }
+
+    pub fn run(
+        &mut self,
+        ledger: &mut Ledger,
+        desk: &mut Desk,
+        record: &Record,
+    ) -> Result<RecordResult> {
+        let scope = ledger.scope.clone();
+        let args = self.arguments(record);
+        let outcome = ledger.once(desk, (record.place, record.text()), |transaction| {
+            let mut outcome = Outcome::default();
+            if let Err(error) = self.execute(transaction, &scope, record, args, &mut outcome) {
+                outcome.problem = Some(Problem::failure(record.place, error));
+            }
+            outcome.revision = transaction.revision();
+            outcome
+        })?;
+
+        self.note_cleared(outcome.cleared);
+        self.text.iter_mut().for_each(|text| text.push(record));
+        self.summary.created.extend(&outcome.created);
+        let status = match &outcome.result {
+            Some(result) => {
+                self.clip
+                    .iter_mut()
+                    .for_each(|clip| clip.note_result(&record.tool, result.get()));
+                self.results.succeeded(&record.name, result.clone());
+                Status::Executed
+            }
+            None => {
+                self.results.failed(&record.name);
+                Status::Failed
+            }
+        };
+        Ok(RecordResult {
+            block: record.place.block,
+            seq: record.place.seq,
+            name: record.name.clone(),
+            tool: record.tool.clone(),
+            status,
+            result: outcome.result,
+            problem: outcome.problem,
+            created: outcome.created,
+            revision: outcome.revision,
+        })
+    }
+
+    fn arguments(&mut self, record: &Record) -> Result<Json> {
+        let args = self.results.resolve(record.args()?)?;
+        let removes = |operation: &str| operation.trim().eq_ignore_ascii_case("remove");
+        if record.tool == "editMotionAdjustment"
+            && args
+                .child("operation")
+                .and_then(Json::as_str)
+                .is_some_and(removes)
+        {
+            let message = "args.operation: a stream cannot remove clips; call the tool instead";
+            return Err(Error::invalid("TOOL_NOT_ALLOWED", message).with("path", "args.operation"));
+        }
+        match &mut self.clip {
+            Some(clip) => clip.complete(&record.tool, &args),
+            None => Ok(args),
+        }
+    }
+
+    fn execute(
+        &mut self,
+        transaction: &mut Transaction,
+        scope: &Scope,
+        record: &Record,
+        args: Result<Json>,
+        outcome: &mut Outcome,
+    ) -> Result<()> {
+        // In the first record's commit, so that no watcher sees the scene empty in between.
+        outcome.cleared = self.hold(transaction, scope)?;
+        let Action::Change(change) = tools::permitted(&record.tool, None, &[])?.action else {
+            return Err(Error::invalid(
+                "TOOL_NOT_ALLOWED",
+                "a stream cannot call this tool",
+            ));
+        };
+        transaction.set_origin(Origin {
+            seq: record.place.seq,
+            ..self.origin(scope, &record.tool)
+        });
+        let call = Call {
+            session_id: &scope.session_id,
+            site: Site {
+                composition_id: &self.summary.composition_id,
+                playhead: scope.playhead,
+                owner: self.ownership.as_ref().map(|_| &*self.summary.document_id),
+            },
+        };
+        let done = transaction.attempt(|transaction| change.run(transaction, call, &args?))?;
+        outcome.result = to_raw_value(&Scalars(&done.result)).ok().map(Arc::from);
+        outcome.created = done.created;
+        Ok(())
+    }
+
+    fn origin(&self, scope: &Scope, tool: &str) -> Origin {
+        Origin {
+            scene: self.summary.scene.clone(),
+            ..scope.origin(tool)
+        }
+    }
+
+    fn hold(
+        &mut self,
+        transaction: &mut Transaction,
+        scope: &Scope,
+    ) -> Result<Option<Box<Cleared>>> {
+        if self
+            .ownership
+            .as_ref()
+            .is_some_and(|ownership| !ownership.claimed)
+        {
+            transaction.set_origin(self.origin(scope, ""));
+        }
+        self.ownership
+            .as_mut()
+            .map_or(Ok(None), |ownership| ownership.hold(transaction))
+    }
+
+    fn note_cleared(&mut self, cleared: Option<Box<Cleared>>) {
+        if let (Some(cleared), Some(ownership)) = (cleared, &mut self.ownership) {
+            ownership.claimed = true;
+            (self.summary.removed, self.summary.overwritten) =
+                (cleared.removed, cleared.overwritten);
+        }
+    }
+
+    /// Completes the summary. Returns what went wrong in storing the block, if anything did.
+    pub fn end(
+        &mut self,
+        ledger: &mut Ledger,
+        desk: &mut Desk,
+        complete: bool,
+    ) -> Result<Option<Problem>> {
+        let scope = ledger.scope.clone();
+        let (place, claimed) = (self.begun_at, self.ownership.as_ref().map(|it| it.claimed));
+        let mut work = |transaction: &mut Transaction| {
+            let mut ending = Ending::default();
+            let closed = self.close(transaction, &scope, complete, &mut ending);
+            ending.problem = closed
+                .err()
+                .map(|error| Problem::fatal(place, error.at("the block was not stored")));
+            ending
+        };
+        let ending = match claimed {
+            Some(_) if complete => ledger.once(desk, (place, "end"), work)?,
+            // Not journaled as an outcome, since a resumed text may go on where this one ends.
+            Some(true) if !ledger.is_replaying() => ledger.commit(desk, |it| Ok(work(it)))?,
+            _ => Ending::default(),
+        };
+        self.note_cleared(ending.cleared);
+        let summary = &mut self.summary;
+        summary.complete = complete && ending.problem.is_none();
+        let steps = counted(
+            u64::from(summary.counts.executed) + summary.counts.not_run(),
+            "step",
+        );
+        summary.chat_line = format!("[{}: {steps}]", self.subject.label);
+        summary.fit(SUMMARY_BYTES);
+        Ok(ending.problem)
+    }
+
+    fn close(
+        &mut self,
+        transaction: &mut Transaction,
+        scope: &Scope,
+        complete: bool,
+        ending: &mut Ending,
+    ) -> Result<()> {
+        ending.cleared = self.hold(transaction, scope)?;
+        transaction.set_origin(self.origin(scope, ""));
+        let Some(ownership) = &self.ownership else {
+            return Ok(());
+        };
+        let text = self.text.take().filter(|_| complete).map(Canonical::finish);
+        let stored = text.map_or(Ok(()), |text| ownership.store(transaction, &text));
+        ownership.close(transaction, self.summary.counts, complete && stored.is_ok())?;
+        stored
+    }
+}

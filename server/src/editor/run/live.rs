@@ -1,0 +1,194 @@
+//! A run on text that is still being written.
+//!
+//! The run is a task of its own, since a response that its client does not read is never
+//! polled, and must not be waiting for a turn. It hands its batches over a short queue, and
+//! stops reading text while that is full.
+
+use std::future::pending;
+use std::mem::take;
+
+use futures_util::stream::{self, BoxStream, Stream};
+use futures_util::{FutureExt, StreamExt, TryStreamExt};
+use tokio::sync::mpsc;
+
+use super::ledger::Ledger;
+use super::open::resumed_elsewhere;
+use super::runner::{Mode, Runner};
+use super::{Batch, Driver, SLICE_BYTES};
+use crate::editor::feedback::Undelivered;
+use crate::editor::{Editor, Output, Scope};
+use crate::error::{Error, Result};
+use crate::{id, store};
+
+/// How many slices may have run before their results are sent. Enough to keep working
+/// through a slow sync.
+const QUEUED_BATCHES: usize = 8;
+
+#[derive(Clone, Debug, Default)]
+pub struct StreamOptions {
+    /// Empty if the stream cannot be resumed.
+    pub stream_id: String,
+    pub echo_chat: bool,
+}
+
+impl Editor {
+    /// Runs `text` as it comes. Each output is durable, and dropping them ends the run. An
+    /// error in `text` ends it too, and is passed on.
+    pub fn stream<E: From<Error> + Send + 'static>(
+        &self,
+        scope: Scope,
+        StreamOptions {
+            stream_id,
+            echo_chat,
+        }: StreamOptions,
+        text: BoxStream<'static, Result<Vec<u8>, E>>,
+    ) -> Result<impl Stream<Item = Result<Output, E>> + Send + use<E>> {
+        id::check_label("stream_id", &stream_id)?;
+        let scope = scope.settled()?;
+        let session = self.store.session(&scope.session_id)?;
+        let key = (!stream_id.is_empty()).then(|| format!("stream:{stream_id}"));
+        let entry = key.as_ref().map(|key| {
+            let (entry, previous) = self.open_runs.enter(&scope.session_id, key);
+            previous.inspect(|previous| previous.replaced.cancel());
+            entry
+        });
+        let (sender, mut batches) = mpsc::channel(QUEUED_BATCHES);
+        let parser = self.parser(&scope, echo_chat);
+        let task = tokio::spawn(async move {
+            let ledger = match key {
+                Some(key) => Ledger::resumable(scope, session.clone().turn().await?, key).await?,
+                None => Ledger::new(scope),
+            };
+            let step_id = ledger.scope.step_id.clone();
+            let runner = Runner::new(ledger, Mode::Live { echo_chat });
+            let mut driver = Driver::new(session, parser, runner, entry);
+            driver.batch.outputs.push(Output::Started { step_id });
+            driver.serve(text, sender).await
+        });
+
+        let outputs = stream::poll_fn(move |context| batches.poll_recv(context))
+            .then(|Batch { ticket, outputs }| async move {
+                ticket.durable().await?;
+                Ok::<_, E>(stream::iter(outputs).map(Ok))
+            })
+            .try_flatten();
+        let ending = task.into_stream().filter_map(|ending| async {
+            let ending = ending.unwrap_or_else(|panic| Err(store::interrupted(panic).into()));
+            ending.err().map(Err)
+        });
+        Ok(outputs.chain(ending))
+    }
+}
+
+impl Driver {
+    async fn serve<E: From<Error>>(
+        mut self,
+        text: BoxStream<'static, Result<Vec<u8>, E>>,
+        sender: mpsc::Sender<Batch>,
+    ) -> Result<(), E> {
+        let lifetime = self.lifetime.clone();
+        let signals = self.entry.as_ref().map(|entry| entry.signals.clone());
+        let replaced = async {
+            match &signals {
+                Some(signals) => signals.replaced.cancelled().await,
+                None => pending().await,
+            }
+        };
+        tokio::select! {
+            biased;
+            () = replaced => Err(resumed_elsewhere().into()),
+            error = lifetime.ended() => Err(error.into()),
+            outcome = self.follow(text, &sender) => outcome,
+        }
+    }
+
+    async fn follow<E: From<Error>>(
+        &mut self,
+        text: BoxStream<'static, Result<Vec<u8>, E>>,
+        sender: &mpsc::Sender<Batch>,
+    ) -> Result<(), E> {
+        self.hand_over(sender).await;
+        let mut text = text.fuse();
+        // The bytes fed since the last turn.
+        let mut fed = 0;
+        loop {
+            // Deltas that have already arrived share a turn and a sync.
+            let delta = match text.next().now_or_never() {
+                Some(delta) => delta,
+                None => {
+                    self.work(sender, take(&mut fed)).await?;
+                    tokio::select! {
+                        biased;
+                        delta = text.next() => delta,
+                        () = sender.closed() => None,
+                    }
+                }
+            };
+            let delta = match delta {
+                Some(Ok(delta)) => delta,
+                Some(Err(error)) => {
+                    return self
+                        .work(sender, fed)
+                        .await
+                        .map_err(E::from)
+                        .and(Err(error));
+                }
+                None => break,
+            };
+            // An empty delta counts too, so that a flood of them cannot keep the thread.
+            fed += 1;
+            for slice in delta.chunks(SLICE_BYTES) {
+                self.parser.feed(slice);
+                fed += slice.len();
+                if fed >= SLICE_BYTES {
+                    self.work(sender, take(&mut fed)).await?;
+                }
+                if sender.is_closed() {
+                    return Ok(());
+                }
+            }
+            if fed >= SLICE_BYTES {
+                self.work(sender, take(&mut fed)).await?;
+            }
+        }
+        self.work(sender, fed).await?;
+
+        // A cancelled call ends its text as a finished one does, but its outputs are dropped.
+        tokio::task::yield_now().await;
+        if sender.is_closed() {
+            return Ok(());
+        }
+        let finished = self.finish().await;
+        self.hand_over(sender).await;
+        Ok(finished?)
+    }
+
+    /// Runs the text that was `fed`, and lets others have the thread if there was much of it.
+    async fn work(&mut self, sender: &mpsc::Sender<Batch>, fed: usize) -> Result<()> {
+        let outcome = self.advance().await;
+        self.hand_over(sender).await;
+        if fed >= SLICE_BYTES {
+            tokio::task::yield_now().await;
+        }
+        outcome
+    }
+
+    async fn hand_over(&mut self, sender: &mpsc::Sender<Batch>) {
+        if !self.batch.outputs.is_empty() {
+            // If nobody is there to read it, the run ends at its next look.
+            let _ = sender.send(take(&mut self.batch)).await;
+        }
+    }
+
+    async fn finish(&mut self) -> Result<()> {
+        self.end_text().await?;
+        let summary = self.conclude(|runner, transaction| {
+            let run_id = runner.ledger.run_id;
+            Undelivered::update(transaction, |undelivered| undelivered.forget_run(run_id))?;
+            Ok(runner.summary(transaction.revision()))
+        });
+        let summary = summary.await?;
+        self.batch.outputs.push(Output::Finished(summary));
+        Ok(())
+    }
+}

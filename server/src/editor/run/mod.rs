@@ -1,0 +1,188 @@
+//! Runs of text: parser events in, commits and results out.
+//!
+//! Invariant: each record is a commit of its own, and runs without waiting for the sync of the
+//! last. The session's turn is held for one slice of text at a time, and never while waiting
+//! for a client.
+
+mod block;
+mod complete;
+mod ledger;
+mod live;
+mod node;
+mod open;
+mod ownership;
+mod runner;
+
+use std::sync::Arc;
+
+pub use complete::Source;
+pub use live::StreamOptions;
+pub(super) use node::input_schema as node_input_schema;
+pub(super) use open::OpenRuns;
+
+use super::{Editor, Output, Scope, tools};
+use crate::error::{Code, Error, Result};
+use crate::journal::Ticket;
+use crate::store::{Lifetime, Scratch, Session, State, Transaction, Turn, weighed};
+use crate::stream::{Event, Options, Parser};
+use open::Entry;
+use runner::Runner;
+
+/// The text that one turn works through: about a hundred records, or a millisecond.
+const SLICE_BYTES: usize = 16 << 10;
+
+/// Where a run's transactions go.
+enum Desk {
+    Session(Turn),
+    DryRun(Box<Scratch>),
+}
+
+impl Desk {
+    fn state(&self) -> &State {
+        match self {
+            Self::Session(turn) => turn.state(),
+            Self::DryRun(scratch) => scratch.state(),
+        }
+    }
+
+    fn transact<T>(
+        &mut self,
+        agent_id: &str,
+        change: impl FnOnce(&mut Transaction) -> Result<T>,
+    ) -> Result<T> {
+        match self {
+            Self::Session(turn) => turn.transact(agent_id, change),
+            Self::DryRun(scratch) => scratch.transact(agent_id, change),
+        }
+    }
+}
+
+/// Outputs that may be shown once their ticket is durable.
+#[derive(Default)]
+struct Batch {
+    ticket: Ticket,
+    outputs: Vec<Output>,
+}
+
+/// Feeds a [`Runner`], and gets it a [`Desk`] whenever it needs one.
+struct Driver {
+    session: Arc<Session>,
+    lifetime: Lifetime,
+    /// Set if another call can take the run over.
+    entry: Option<Entry>,
+    parser: Parser,
+    /// Out only while it works, perhaps on another thread.
+    runner: Option<Box<Runner>>,
+    scratch: Option<Box<Scratch>>,
+    /// What has not been handed on yet. It holds what ran even after an error.
+    batch: Batch,
+}
+
+impl Editor {
+    fn parser(&self, scope: &Arc<Scope>, prose: bool) -> Parser {
+        let (scope, record_limit) = (scope.clone(), self.record_limit);
+        let policy = move |format, tool: &str| {
+            tools::permitted(tool, Some(format), &scope.allowed_tools).map(drop)
+        };
+        Parser::new(
+            Options {
+                record_limit,
+                prose,
+            },
+            Box::new(policy),
+        )
+    }
+}
+
+impl Driver {
+    fn new(session: Arc<Session>, parser: Parser, runner: Runner, entry: Option<Entry>) -> Self {
+        Self {
+            lifetime: session.lifetime(),
+            session,
+            entry,
+            parser,
+            runner: Some(Box::new(runner)),
+            scratch: None,
+            batch: Batch::default(),
+        }
+    }
+
+    async fn desk(&mut self) -> Result<Desk> {
+        if let Some(scratch) = self.scratch.take() {
+            return Ok(Desk::DryRun(scratch));
+        }
+        let turn = self.session.clone().turn().await?;
+        self.lifetime.check()?;
+        self.entry.as_ref().map_or(Ok(()), Entry::check)?;
+        Ok(Desk::Session(turn))
+    }
+
+    fn put_away(&mut self, desk: Desk) {
+        match desk {
+            Desk::Session(turn) => self.batch.ticket = turn.ticket(),
+            Desk::DryRun(scratch) => self.scratch = Some(scratch),
+        }
+    }
+
+    /// Runs what the text so far completes, in one turn.
+    async fn advance(&mut self) -> Result<()> {
+        let mut next = self.parser.next();
+        // Most deltas are a few letters of prose, or of a record, and need no turn.
+        while let Some(Event::Prose(text)) = next {
+            self.batch.outputs.push(Output::Chat(text));
+            next = self.parser.next();
+        }
+        if next.is_none() {
+            return Ok(());
+        }
+        let mut desk = self.desk().await?;
+        let mut runner = self.take_runner()?;
+        runner.return_to(desk.state());
+        let mut outcome = Ok(());
+        while let Some(event) = next.filter(|_| outcome.is_ok()) {
+            if let (Desk::Session(turn), Some((scene_id, base))) =
+                (&mut desk, runner.base_of(&event))
+            {
+                // If this fails, so does the record, which then says why.
+                let _ = turn.recall(&scene_id, base).await;
+            }
+            let bytes = runner.weight(desk.state(), &event);
+            (runner, desk, outcome) = weighed(bytes, move || {
+                let outcome = runner.handle(&mut desk, event);
+                Ok((runner, desk, outcome))
+            })
+            .await?;
+            next = self.parser.next();
+        }
+        runner.leave(desk.state());
+        self.batch.outputs.append(&mut runner.outputs);
+        self.runner = Some(runner);
+        self.put_away(desk);
+        outcome
+    }
+
+    /// Runs what the end of the text completes.
+    async fn end_text(&mut self) -> Result<()> {
+        self.parser.finish();
+        self.advance().await
+    }
+
+    /// Lets `conclude` end the run, in a last transaction.
+    async fn conclude<T>(
+        &mut self,
+        conclude: impl FnOnce(&Runner, &mut Transaction) -> Result<T>,
+    ) -> Result<T> {
+        let runner = self.take_runner()?;
+        runner.ledger.check_caught_up()?;
+        let mut desk = self.desk().await?;
+        let agent_id = &runner.ledger.scope.agent_id;
+        let outcome = desk.transact(agent_id, |transaction| conclude(&runner, transaction));
+        self.put_away(desk);
+        outcome
+    }
+
+    fn take_runner(&mut self) -> Result<Box<Runner>> {
+        let ended = || Error::new(Code::Internal, "INTERNAL", "the run has ended");
+        self.runner.take().ok_or_else(ended)
+    }
+}
