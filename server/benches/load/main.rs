@@ -4,6 +4,7 @@
 
 #[path = "../../../tests/support/daemon.rs"]
 mod daemon;
+mod etcd;
 mod measure;
 mod scale;
 mod throughput;
@@ -31,6 +32,7 @@ async fn main() {
         throughput::watchers,
         scale::history,
         scale::scene_size,
-        scale::sessions
+        scale::sessions,
+        etcd::etcd
     );
 }

@@ -46,7 +46,7 @@ impl fmt::Display for Figures {
 
 /// Runs `callers` loops of `call(caller, round)`, each waiting for its last answer.
 pub async fn drive<F>(
-    daemon: &Daemon,
+    server_pid: u32,
     callers: usize,
     length: Length,
     call: impl Fn(usize, usize) -> F + Clone + Send + 'static,
@@ -54,7 +54,7 @@ pub async fn drive<F>(
 where
     F: Future<Output = ()> + Send,
 {
-    let (started, cpu_before) = (Instant::now(), cpu_time(daemon));
+    let (started, cpu_before) = (Instant::now(), cpu_time(server_pid));
     let mut loops = JoinSet::new();
     for caller in 0..callers {
         let call = call.clone();
@@ -78,7 +78,7 @@ where
         per_second: calls as f64 / elapsed.as_secs_f64(),
         p50: latencies[calls / 2],
         p99: latencies[calls * 99 / 100],
-        cpu: (cpu_time(daemon) - cpu_before) / calls as u32,
+        cpu: (cpu_time(server_pid) - cpu_before) / calls as u32,
     }
 }
 
@@ -96,18 +96,21 @@ pub async fn median_rate(run: impl AsyncFnMut() -> Figures) -> Figures {
     median(|figures: &Figures| figures.per_second, run).await
 }
 
-/// A shallow merge of 200 bytes.
-pub fn patch_request(session_id: &str, round: usize) -> PatchSceneRequest {
-    let patch = format!(
+/// 200 bytes of JSON.
+pub fn payload(round: usize) -> String {
+    format!(
         r#"{{"progress":{round:<10},"status":"{:-<165}"}}"#,
         "working"
-    );
+    )
+}
+
+pub fn patch_request(session_id: &str, round: usize) -> PatchSceneRequest {
     PatchSceneRequest {
         session_id: session_id.to_owned(),
         scene_id: SCENE.to_owned(),
         agent_id: "agent".to_owned(),
         mode: PatchMode::ShallowMerge.into(),
-        patch_form: Some(PatchForm::PatchJson(patch)),
+        patch_form: Some(PatchForm::PatchJson(payload(round))),
         ..Default::default()
     }
 }
@@ -125,7 +128,7 @@ pub async fn patch(
         .map(|session| session.id().to_owned())
         .collect();
     let stub = client.scenes();
-    drive(daemon, callers, length, move |caller, round| {
+    drive(daemon.pid(), callers, length, move |caller, round| {
         let request = patch_request(&ids[(caller + round * callers) % ids.len()], round);
         let mut stub = stub.clone();
         async move { drop(stub.patch_scene(request).await.unwrap()) }
@@ -164,8 +167,8 @@ pub fn memory(daemon: &Daemon, name: &str) -> f64 {
         / 1024.0
 }
 
-pub fn cpu_time(daemon: &Daemon) -> Duration {
-    let stat = std::fs::read_to_string(format!("/proc/{}/stat", daemon.pid())).unwrap();
+pub fn cpu_time(pid: u32) -> Duration {
+    let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).unwrap();
     let ticks = stat
         .split_whitespace()
         .skip(13)

@@ -149,7 +149,8 @@ pub async fn scene_size() {
                 let (session, request) = (session.clone(), request.clone());
                 async move { drop(session.send_patch(request).await.unwrap()) }
             };
-            let figures = median_rate(async || drive(&daemon, 1, SAMPLE, call.clone()).await).await;
+            let figures =
+                median_rate(async || drive(daemon.pid(), 1, SAMPLE, call.clone()).await).await;
             println!("  {:<12} {name:>5}  {figures}", format!("{mode:?}"));
         }
     }

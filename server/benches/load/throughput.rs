@@ -38,7 +38,7 @@ pub async fn reads() {
         let mut stub = stub.clone();
         async move { drop(stub.get_scene(request).await.unwrap()) }
     };
-    let figures = median_rate(async || drive(&daemon, 64, BRIEF, read.clone()).await).await;
+    let figures = median_rate(async || drive(daemon.pid(), 64, BRIEF, read.clone()).await).await;
     println!("   64 callers, no history    {figures}");
 }
 

@@ -23,6 +23,9 @@ use crate::journal::{Position, Ticket, shutting_down};
 /// snapshots add at most half to what is written.
 const SNAPSHOT_SPACING: u64 = 1 << 20;
 
+/// What a byte of JSON text takes once parsed, if it is mostly small objects.
+const MEMORY_PER_BYTE: usize = 7;
+
 pub struct Session {
     pub(super) id: CompactString,
     pub(super) context: Arc<Context>,
@@ -156,9 +159,9 @@ impl History {
 }
 
 impl Loaded {
-    /// A rough figure: parsed JSON takes several times its text.
+    /// A rough figure.
     pub fn memory(&self) -> usize {
-        4096 + self.state.bytes() * 4 + self.claims.bytes()
+        4096 + self.state.bytes() * MEMORY_PER_BYTE + self.claims.bytes()
     }
 
     fn snapshot_if_due(&mut self) {
@@ -252,7 +255,7 @@ impl Turn {
         loaded.ticket = appended.inspect_err(|_| loaded.state.unsound = true)?;
         loaded.claims.note_commit(&events, &loaded.state);
         feed.push(events, loaded.state.mark, &loaded.ticket, capture);
-        context.note_growth(loaded.state.bytes().saturating_sub(size) * 4);
+        context.note_growth(loaded.state.bytes().saturating_sub(size) * MEMORY_PER_BYTE);
         loaded.snapshot_if_due();
         Ok(value)
     }

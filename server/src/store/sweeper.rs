@@ -78,7 +78,7 @@ impl Store {
         {
             // Ten times what loading it again would take, so that a busy session that is
             // larger than the cache is not loaded over and over.
-            let grace = Duration::from_nanos(own as u64 * 25);
+            let grace = Duration::from_nanos(own as u64 * 15);
             if (idle >= IDLE || memory > cache_bytes && idle > grace) && self.evict(&id) {
                 memory -= own;
             }
