@@ -6,6 +6,7 @@ mod helpers;
 
 mod concurrency;
 mod crash;
+mod demo;
 mod editor;
 mod embedding;
 mod history;

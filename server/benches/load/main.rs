@@ -30,6 +30,7 @@ async fn main() {
         throughput::patches,
         throughput::reads,
         throughput::watchers,
+        throughput::records,
         scale::history,
         scale::scene_size,
         scale::sessions,

@@ -1,6 +1,7 @@
 //! The `scened` command line: one file a subcommand.
 
 mod check;
+mod demo;
 mod serve;
 
 use std::io::IsTerminal;

@@ -10,7 +10,7 @@ use bytesize::ByteSize;
 use clap::Args;
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::say;
+use super::{demo, say};
 use crate::api::{Config, Server};
 use crate::document::PatchMode;
 use crate::error::{Code, Error, Result};
@@ -27,6 +27,10 @@ pub struct Serve {
     /// Where sessions are kept
     #[arg(long, env = "SCENED_DATA_DIR", value_name = "DIR", default_value_os_t = Config::default().data_dir)]
     data_dir: PathBuf,
+
+    /// Stream a sample scene into session "demo", showing each record's result, and keep serving
+    #[arg(long, env = "SCENED_DEMO", value_parser = clap::builder::BoolishValueParser::new())]
+    demo: bool,
 
     /// The mode for patches to a schema's scenes that name none: shallow_merge, merge_patch,
     /// json_patch, replace or append. May be repeated
@@ -106,12 +110,16 @@ impl Serve {
         let server = Server::start(self.config()).await?;
         tracing::info!(data_dir = %self.data_dir.display(), "serving");
         say!("listening on {}", server.address());
+        let demo = self
+            .demo
+            .then(|| tokio::spawn(demo::play(server.address())));
 
         tokio::select! {
             _ = interrupt.recv() => {}
             _ = terminate.recv() => {}
         }
         tracing::info!("shutting down");
+        demo.inspect(|demo| demo.abort());
         tokio::time::timeout(SHUTDOWN_LIMIT, server.stop())
             .await
             .map_err(|_| {
