@@ -6,6 +6,7 @@
 mod daemon;
 mod etcd;
 mod measure;
+mod runs;
 mod scale;
 mod throughput;
 
@@ -31,6 +32,9 @@ async fn main() {
         throughput::reads,
         throughput::watchers,
         throughput::records,
+        runs::rerun,
+        runs::undo,
+        runs::neighbours,
         scale::history,
         scale::scene_size,
         scale::sessions,

@@ -1,12 +1,20 @@
 //! `EditorService`, and the shorthands that its tests share.
 
+mod complete;
+mod feedback;
+mod fixtures;
 mod live;
+mod nodes;
+mod ownership;
+mod pressure;
 mod resume;
+mod tools;
+mod undo;
 
 use scened_client::proto::stream_editor_response::Event;
 use scened_client::proto::{
-    BlockSummary, Problem, RecordResult, RecordStatus, RunEditorStreamResponse, RunSummary,
-    StreamEditorRequest,
+    BlockSummary, PatchMode, Problem, RecordResult, RecordStatus, RunEditorStreamRequest,
+    RunEditorStreamResponse, RunSummary, StreamEditorRequest, run_editor_stream_request::Source,
 };
 use scened_client::{Run, Session};
 use serde_json::{Value, json};
@@ -239,4 +247,60 @@ async fn clip_names(session: &Session) -> Vec<String> {
 /// How many tracks, clips and markers there are.
 fn counts(timeline: &Value) -> [usize; 3] {
     ["tracks", "clips", "markers"].map(|kind| timeline[kind].as_object().unwrap().len())
+}
+
+fn by_name(scene: &str) -> RunEditorStreamRequest {
+    RunEditorStreamRequest {
+        source: Some(Source::Scene(scene.into())),
+        ..Default::default()
+    }
+}
+
+fn of_text(text: impl Into<String>) -> RunEditorStreamRequest {
+    RunEditorStreamRequest {
+        source: Some(Source::Text(text.into())),
+        ..Default::default()
+    }
+}
+
+/// The text of the session's first stored stream.
+async fn stored_text(session: &Session) -> String {
+    let listed = call(session, "listScenes", json!({})).await;
+    let stored = content(session, listed["scenes"][0]["documentId"].as_str().unwrap()).await;
+    stored["stream"].as_str().unwrap().to_owned()
+}
+
+/// A timeline as sorted lines, with each generated id cut down to its kind.
+fn without_ids(timeline: &Value) -> Vec<String> {
+    fn lines(path: &str, value: &Value, out: &mut Vec<String>) {
+        match value {
+            Value::Object(members) => members
+                .iter()
+                .for_each(|(key, it)| lines(&format!("{path}/{key}"), it, out)),
+            Value::Array(items) => items
+                .iter()
+                .enumerate()
+                .for_each(|(at, it)| lines(&format!("{path}/{at}"), it, out)),
+            scalar => out.push(format!("{path}={scalar}")),
+        }
+    }
+    let is_generated = |part: &str| {
+        let word = part.trim_end_matches(|c: char| !c.is_alphanumeric());
+        word.len() >= 7
+            && word
+                .bytes()
+                .all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit())
+    };
+    let mut all = Vec::new();
+    lines("", timeline, &mut all);
+    for line in &mut all {
+        let mut after_dash = false;
+        let parts = line.split_inclusive(|c: char| !c.is_alphanumeric());
+        let kept = parts.filter(|part| {
+            !(std::mem::replace(&mut after_dash, part.ends_with('-')) && is_generated(part))
+        });
+        *line = kept.collect();
+    }
+    all.sort();
+    all
 }
