@@ -38,9 +38,9 @@ async fn stream(session: &Session, stream_id: &str, text: &str) -> RunSummary {
 
 /// The time that `work` takes, and the server's processor time.
 async fn timed<T>(daemon: &Daemon, work: impl Future<Output = T>) -> [Duration; 2] {
-    let (started, cpu) = (Instant::now(), cpu_time(daemon));
+    let (started, cpu) = (Instant::now(), cpu_time(daemon.pid()));
     work.await;
-    [started.elapsed(), cpu_time(daemon) - cpu]
+    [started.elapsed(), cpu_time(daemon.pid()) - cpu]
 }
 
 pub async fn rerun() {
