@@ -260,3 +260,29 @@ async fn logged_commits_are_kept_when_their_session_file_is_gone() {
             .contains("only in the log")
     }));
 }
+
+#[tokio::test]
+async fn trouble_with_one_sessions_files_stops_no_other() {
+    let mut daemon = stopped_with_data().await;
+    fs::write(daemon.data_dir().join("stray"), "a note").unwrap();
+    daemon.launch();
+    let client = daemon.client().await;
+    refused(
+        client.session("stray").create("", &()).await,
+        Code::FailedPrecondition,
+        "SESSION_PATH_TAKEN",
+    );
+
+    let session = client.session("s");
+    assert_eq!(content(&session, "n").await, 5);
+    fs::remove_dir_all(daemon.data_dir().join("s")).unwrap();
+    let patch = async || session.patch("n", PatchMode::Replace, &6).await;
+    eventually(async || patch().await.is_err()).await;
+    refused(patch().await, Code::DataLoss, "DATA_DAMAGED");
+    client
+        .session("other")
+        .patch("n", PatchMode::Replace, &6)
+        .await
+        .unwrap();
+    daemon.stop().await;
+}

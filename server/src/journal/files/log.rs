@@ -82,7 +82,8 @@ impl Log for FileLog {
     }
 
     fn admit(&self) -> Result<()> {
-        self.wal()?.admit()
+        self.wal()?.admit()?;
+        self.file.tail.lock().refusal.clone().map_or(Ok(()), Err)
     }
 
     fn append(&self, at: Position, bytes: &[u8], summary: Summary) -> Result<Ticket> {

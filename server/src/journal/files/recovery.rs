@@ -166,7 +166,12 @@ impl Logged {
         } else if self.begins && !is_newer(&body, self.start) {
             // The file may never have been synced, so it can hold anything.
             match layout::read_remains(&file.directory, &file.session) {
-                Ok(remains) => *body = Body::absent(remains),
+                Ok(remains) => {
+                    *body = Body {
+                        begun: true,
+                        ..Body::absent(remains)
+                    }
+                }
                 Err(error) if error.code() == Code::DataLoss => {
                     body.presence = Presence::Damaged(error)
                 }

@@ -38,6 +38,8 @@ pub(super) struct Body {
     /// Up to here the file is known to have been synced once.
     pub synced: Position,
     pub snapshots: Vec<Mark>,
+    /// Whatever is in the folder, though there is no file yet, is an earlier attempt of ours.
+    pub begun: bool,
     /// The folder has yet to be removed.
     pub doomed: bool,
     /// The file has been cut to `written`, and `scenes.json` removed.
@@ -103,6 +105,8 @@ impl SessionFile {
             body => body?,
         };
         let mut tail = Tail::default();
+        let is_blocked = |error: &io::Error| error.kind() == io::ErrorKind::NotADirectory;
+        let blocked = directory.disk.list(&folder).err().filter(is_blocked);
         let current = manifest.filter(|manifest| manifest.end == body.written);
         let exists = !matches!(body.presence, Presence::Absent(_));
         tail.reset(
@@ -110,6 +114,10 @@ impl SessionFile {
             exists,
             current.and_then(|manifest| manifest.summary),
         );
+        tail.refusal = blocked.map(|_| {
+            let message = format!("a file in the data directory is in the way of session \"{session}\"; move it, or choose another id");
+            Error::new(Code::FailedPrecondition, "SESSION_PATH_TAKEN", message)
+        });
         Ok(Self {
             session: session.to_owned(),
             directory: directory.clone(),
@@ -124,6 +132,9 @@ impl SessionFile {
     }
 
     pub fn read(&self, body: &Body, at: Position, len: usize) -> Result<Vec<u8>> {
+        if let Presence::Damaged(error) = &body.presence {
+            return Err(error.clone());
+        }
         if at < body.head.base.position {
             return Err(compacted(body.head.base));
         }
@@ -168,8 +179,18 @@ impl SessionFile {
         }
         let disk = &self.directory.disk;
         let file = match &body.presence {
-            Presence::Present => disk.open(&self.journal())?,
+            Presence::Present => match if_present(disk.open(&self.journal()))? {
+                Some(file) => file,
+                None => return self.give_up(body, "its files were removed while in use"),
+            },
+            Presence::Absent(_) if !body.begun && self.has_foreign_files()? => {
+                return self.give_up(
+                    body,
+                    "its folder was put there while the session was in use",
+                );
+            }
             Presence::Absent(base) => {
+                body.begun = true;
                 disk.create_dir(&self.folder)?;
                 let head = [Head::of(base).1.as_slice(), &base.bytes].concat();
                 let file = disk.write_file(&self.journal(), &head)?;
@@ -189,6 +210,19 @@ impl SessionFile {
         Ok(())
     }
 
+    fn has_foreign_files(&self) -> io::Result<bool> {
+        let names = self.directory.disk.names(&self.folder)?;
+        Ok(names.iter().any(|name| name == JOURNAL || name == EXPORT))
+    }
+
+    fn give_up(&self, body: &mut Body, problem: &str) -> io::Result<()> {
+        let error = damaged(problem).at(format!("session \"{}\"", self.session));
+        tracing::error!("{error}");
+        self.tail.lock().refusal = Some(error.clone());
+        body.presence = Presence::Damaged(error);
+        self.set_entries_aside(body)
+    }
+
     /// Keeps logged entries that a damaged file cannot take, and records that it lacks them.
     fn set_entries_aside(&self, body: &mut Body) -> io::Result<()> {
         let directory = &self.directory;
@@ -199,7 +233,7 @@ impl SessionFile {
         let manifest = Manifest { end, summary: None };
         directory.replace(&self.folder.join(MANIFEST), &[&manifest.encode()])?;
         directory.sync_lineage(&self.folder)?;
-        body.writing = Vec::new();
+        (body.written, body.writing) = (end, Vec::new());
         Ok(())
     }
 
@@ -227,7 +261,11 @@ impl SessionFile {
         if !matches!(body.presence, Presence::Present) {
             return Ok(());
         }
-        let file = disk.open(&self.journal()).map_err(SyncError::NotTried)?;
+        let Some(file) = if_present(disk.open(&self.journal())).map_err(SyncError::NotTried)?
+        else {
+            // Whoever removed it did not want it kept.
+            return Ok(());
+        };
         let (base, end) = (body.head.base, body.written);
         let renamed = mem::take(&mut body.renamed);
         let tail = self.tail.lock();

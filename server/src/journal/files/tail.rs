@@ -18,6 +18,8 @@ pub(super) struct Tail {
     pub summary: Option<Summary>,
     /// The backlog knows that there is something to write.
     pub in_backlog: bool,
+    /// Why this session takes no appends, while its files cannot.
+    pub refusal: Option<Error>,
 }
 
 impl Tail {

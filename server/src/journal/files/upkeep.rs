@@ -14,7 +14,7 @@ use super::directory::Directory;
 use super::segment::{self, Segment};
 use super::session_file::{SessionFile, SyncError};
 use super::wal::Wal;
-use crate::error::Result;
+use crate::error::{Code, Error, Result};
 
 const FLUSH_INTERVAL: Duration = Duration::from_millis(100);
 /// The longest that an entry relies on the write-ahead log alone.
@@ -113,7 +113,7 @@ impl Upkeep {
 
     pub fn keep_flushing(&self) {
         while self.wal.backlog.wait(|_| false) {
-            // A failure pauses appends, and is tried again.
+            // A failure refuses appends, and is tried again.
             let _ = self.flush(|_| ());
         }
     }
@@ -138,18 +138,29 @@ impl Upkeep {
     fn flush<T>(&self, then: impl FnOnce(&mut Files) -> T) -> Result<T> {
         let mut unsynced = self.unsynced.lock();
         let files = mem::take(&mut self.wal.backlog.work.lock().unflushed);
-        let mut outcome = Ok(());
+        let (mut outcome, mut disk_full) = (Ok(()), None);
         for file in files {
             file.tail.lock().in_backlog = false;
-            if let Err(error) = file.flush(&mut file.body.lock()) {
-                if !mem::replace(&mut file.tail.lock().in_backlog, true) {
+            let failure = file.flush(&mut file.body.lock()).err().map(Error::from);
+
+            let mut tail = file.tail.lock();
+            // Damage stands for good; any other refusal for as long as flushing fails.
+            tail.refusal
+                .take_if(|refusal| refusal.code() != Code::DataLoss);
+            if let Some(error) = failure {
+                match error.code() {
+                    Code::ResourceExhausted => disk_full = Some(error.clone()),
+                    _ => _ = tail.refusal.get_or_insert(error.clone()),
+                }
+                if !mem::replace(&mut tail.in_backlog, true) {
                     self.wal.backlog.add(file.clone());
                 }
-                outcome = Err(error.into());
+                outcome = Err(error.at(format!("session \"{}\"", file.session)));
             }
+            drop(tail);
             unsynced.insert(file.session.clone(), file);
         }
-        self.wal.pause(outcome.clone().err());
+        self.wal.pause(disk_full);
         outcome.map(|()| then(&mut unsynced))
     }
 
