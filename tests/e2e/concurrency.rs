@@ -295,6 +295,11 @@ async fn a_repeated_request_gets_its_first_answer() {
             .deleted
     );
     count_to(&session, 1).await;
+    delete_session(&client, "s").await;
+    count_to(&client.session("young"), 1).await;
+    crate::helpers::fork(&client, "young", "s", None)
+        .await
+        .unwrap();
     assert!(
         client
             .scenes()
@@ -358,6 +363,7 @@ async fn changes_apply_in_one_commit_or_not_at_all() {
         Kind::Patch(change::Patch {
             scene_id: id.into(),
             mode: Append.into(),
+            base_version: Some(1),
             patch_form: Some(change::patch::PatchForm::PatchJson(r#"{"":"+"}"#.into())),
             ..Default::default()
         })

@@ -1,6 +1,6 @@
 //! Input past a limit is refused, within a memory cap, and costs the session nothing.
 
-use scened_client::proto::PatchMode;
+use scened_client::proto::{ApplyChangesRequest, Change, PatchMode, change};
 use serde_json::{Value, json};
 use tonic::Code;
 
@@ -36,6 +36,40 @@ async fn runaway_patches_are_refused_under_a_memory_cap() {
         json_patch((0..200).map(|_| copy("", "/a")).collect()).await,
         invalid,
         "NESTING_TOO_DEEP",
+    );
+
+    // Each of these is within the limits alone.
+    let patch = change::Patch {
+        scene_id: "x".into(),
+        mode: PatchMode::JsonPatch.into(),
+        patch_form: Some(change::patch::PatchForm::PatchJson(
+            json!([copy("/a", "/b")]).to_string(),
+        )),
+        ..Default::default()
+    };
+    let grow = Some(change::patch::PatchForm::PatchJson(
+        Value::from_iter(doubling(20)).to_string(),
+    ));
+    let patches = [change::Patch {
+        patch_form: grow,
+        ..patch.clone()
+    }]
+    .into_iter()
+    .chain(vec![patch; 400]);
+    let changes = patches
+        .map(|patch| Change {
+            kind: Some(change::Kind::Patch(patch)),
+        })
+        .collect();
+    let request = ApplyChangesRequest {
+        session_id: "s".into(),
+        changes,
+        ..Default::default()
+    };
+    refused(
+        client.scenes().apply_changes(request).await,
+        exhausted,
+        "PATCH_TOO_LARGE",
     );
 
     let nested = |depth| "[".repeat(depth) + &"]".repeat(depth);

@@ -282,3 +282,56 @@ async fn scenes_list_oldest_first_in_pages() {
         "INVALID_PAGE_TOKEN",
     );
 }
+
+#[tokio::test]
+async fn pages_of_one_revision_are_whole_after_a_refused_creation() {
+    let daemon = Daemon::start();
+    let client = daemon.client().await;
+    let create = Change {
+        kind: Some(change::Kind::Create(change::Create::default())),
+    };
+    let delete = Change {
+        kind: Some(change::Kind::Delete(change::Delete::default())),
+    };
+    let apply = async |changes| {
+        let request = ApplyChangesRequest {
+            session_id: "s".into(),
+            changes,
+            ..Default::default()
+        };
+        client.scenes().apply_changes(request).await
+    };
+    apply(vec![create.clone(), create.clone(), delete])
+        .await
+        .unwrap_err();
+    let handles = apply(vec![create.clone(); 5])
+        .await
+        .unwrap()
+        .into_inner()
+        .handles;
+
+    let request = ListScenesRequest {
+        session_id: "s".into(),
+        revision: Some(1),
+        page_size: 3,
+        ..Default::default()
+    };
+    let first = client
+        .scenes()
+        .list_scenes(request.clone())
+        .await
+        .unwrap()
+        .into_inner();
+    apply(vec![create]).await.unwrap();
+    let request = ListScenesRequest {
+        page_token: first.next_page_token,
+        ..request
+    };
+    let second = client
+        .scenes()
+        .list_scenes(request)
+        .await
+        .unwrap()
+        .into_inner();
+    assert_eq!([first.handles, second.handles].concat(), handles);
+}

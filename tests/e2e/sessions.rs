@@ -237,3 +237,22 @@ async fn evicted_sessions_load_again() {
         assert!(handles.iter().all(|handle| handle.version == version));
     }
 }
+
+#[tokio::test]
+async fn kept_history_reads_back_while_compactions_run() {
+    let daemon = Daemon::start();
+    let client = daemon.client().await;
+    let session = client.session("s");
+    count_to(&session, 300).await;
+    let compactions = async {
+        for before in (2..290).step_by(4) {
+            compact(&client, "s", Some(before)).await.unwrap();
+        }
+    };
+    let reads = async {
+        loop {
+            assert_eq!(session.get_at::<u64>("n", 295).await.unwrap().content, 295);
+        }
+    };
+    tokio::select! { () = compactions => {}, () = reads => {} }
+}

@@ -201,6 +201,34 @@ async fn a_reader_that_stalls_misses_nothing() {
 }
 
 #[tokio::test]
+async fn watchers_share_views_that_are_too_large_for_the_writer_to_make() {
+    let daemon = Daemon::start();
+    let session = daemon.session("s").await;
+    session
+        .create_as("x", "", &"-".repeat(600_000))
+        .await
+        .unwrap();
+    let mut watches = Vec::new();
+    for _ in 0..4 {
+        watches.push(session.watch(WatchView::Content, Some(1)).await.unwrap());
+    }
+    for round in 0..3 {
+        for _ in 0..2 {
+            session
+                .patch("x", PatchMode::Append, &json!({"": "+"}))
+                .await
+                .unwrap();
+        }
+        for updates in &mut watches {
+            for added in [round * 2 + 1, round * 2 + 2] {
+                let commit = next_commit(updates).await;
+                assert_eq!(commit.events[0].payload_json().len(), 600_002 + added);
+            }
+        }
+    }
+}
+
+#[tokio::test]
 async fn one_connection_carries_more_than_a_thousand_watches() {
     let daemon = Daemon::start();
     let session = daemon.session("s").await;

@@ -42,6 +42,20 @@ impl Limits {
         )
     }
 
+    /// Bounds the work of patches that are small themselves.
+    pub fn check_written(&self, bytes: usize) -> Result<()> {
+        let allowance = self.bytes.saturating_mul(3);
+        if bytes <= allowance {
+            return Ok(());
+        }
+        let message =
+            format!("this would write more than {allowance} bytes in all; send it in parts");
+        Err(
+            Error::new(Code::ResourceExhausted, "PATCH_TOO_LARGE", message)
+                .with("limit", allowance),
+        )
+    }
+
     /// Checks `value` as if it stood at `path`.
     pub fn check_depth(&self, path: &Pointer, value: &Json) -> Result<()> {
         let room = self.depth.checked_sub(path.depth());
@@ -156,17 +170,8 @@ impl<'a> Draft<'a> {
 
     /// Counts bytes that the patch writes or compares against what one patch may.
     pub(super) fn charge(&mut self, bytes: usize) -> Result<()> {
-        let allowance = self.limits.bytes.saturating_mul(3);
         self.trail.written = self.trail.written.saturating_add(bytes);
-        if self.trail.written <= allowance {
-            return Ok(());
-        }
-        let message =
-            format!("the patch writes more than {allowance} bytes in all; send it in parts");
-        Err(
-            Error::new(Code::ResourceExhausted, "PATCH_TOO_LARGE", message)
-                .with("limit", allowance),
-        )
+        self.limits.check_written(self.trail.written)
     }
 }
 

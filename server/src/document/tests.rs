@@ -29,7 +29,11 @@ fn numbers_and_keys_survive_as_written() {
 
 #[test]
 fn an_integer_is_never_rounded() {
-    for rounded in ["18446744073709551617", "[\"\\\\\",-9223372036854775809]"] {
+    for rounded in [
+        "18446744073709551617",
+        "100000000000000000000000",
+        "[\"\\\\\",-9223372036854775809]",
+    ] {
         assert_eq!(
             Json::parse(rounded).unwrap_err().reason(),
             "NUMBER_NOT_EXACT"

@@ -52,7 +52,7 @@ fn syntax_error(error: serde_json::Error) -> Error {
 }
 
 /// serde_json turns an integer beyond 64 bits into a double without saying so. That is exact
-/// only if the double prints as the same digits, as when JavaScript or Go wrote it.
+/// only if the double is that integer, and is also written with the same digits.
 fn refuse_rounded_integers(valid_json: &str) -> Result<()> {
     let (mut in_string, mut escaped) = (false, false);
     let tokens = valid_json.split(|c: char| {
@@ -64,7 +64,9 @@ fn refuse_rounded_integers(valid_json: &str) -> Result<()> {
     for token in tokens.filter(|token| token.len() > 18 && !token.contains(['.', 'e', 'E'])) {
         let exact = token.parse::<i64>().is_ok()
             || token.parse::<u64>().is_ok()
-            || token.parse::<f64>().is_ok_and(|n| n.to_string() == token);
+            || token
+                .parse::<f64>()
+                .is_ok_and(|n| n.to_string() == token && format!("{n:.0}") == token);
         if !exact {
             let message = format!(
                 "the integer {} does not fit 64 bits and would be rounded; send it as a string",

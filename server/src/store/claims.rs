@@ -52,6 +52,10 @@ impl Claim {
 }
 
 impl Claims {
+    pub fn tracks(&self, scene_id: &str) -> bool {
+        self.0.contains_key(scene_id)
+    }
+
     /// The version after which the scene's claims are known.
     pub fn known_since(&self, scene: &Scene) -> u64 {
         self.0

@@ -15,7 +15,7 @@ use crate::journal::{Mark, Ticket};
 
 const RECENT_BYTES: usize = 2 << 20;
 /// The most that a writer spends on views for watchers. Larger ones they make themselves.
-const CAPTURE_BYTES: usize = 64 << 10;
+const CAPTURE_BYTES: usize = 512 << 10;
 
 #[derive(Debug)]
 pub struct Commit {

@@ -76,6 +76,18 @@ impl History {
         Ok(state)
     }
 
+    /// Reads again if a compaction took away what `read` had started from. What it is after
+    /// may well be kept.
+    pub(super) fn steadily<T>(&self, read: impl Fn() -> Result<T>) -> Result<T> {
+        loop {
+            let base = self.log.base();
+            let outcome = read();
+            if outcome.is_ok() || self.log.base() == base {
+                return outcome;
+            }
+        }
+    }
+
     /// The marks that have a snapshot, newest first, down to the base.
     fn marks(&self) -> impl Iterator<Item = Mark> {
         self.log
@@ -128,6 +140,10 @@ impl History {
 
     /// The state after the durable commit `revision`.
     pub fn state_at(&self, revision: u64) -> Result<State> {
+        self.steadily(|| self.replay_to(revision))
+    }
+
+    fn replay_to(&self, revision: u64) -> Result<State> {
         let usable = |mark: Mark| mark.revision <= revision;
         let nearest = self.marks().find(|mark| usable(*mark));
         let nearest = nearest.ok_or_else(|| compacted(self.log.base()))?;
@@ -206,6 +222,11 @@ impl History {
                 Error::new(Code::OutOfRange, "NO_SUCH_VERSION", message).with("version", latest)
             );
         }
+        self.steadily(|| self.replay_scene(scene, version))
+    }
+
+    fn replay_scene(&self, scene: &Scene, version: u64) -> Result<Arc<Scene>> {
+        let id = &scene.id;
         let mut walk = self.walk(scene);
         walk.seek(version)?;
         let floor = walk.reader.floor;

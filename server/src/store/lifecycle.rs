@@ -5,8 +5,8 @@
 use std::sync::Arc;
 
 use super::scene::{Links, Scene};
-use super::{Caller, History, Note, Session, Space, State, Store, blocking, interrupted, snapshot};
-use crate::document::Json;
+use super::{Caller, History, Note, Session, Space, State, Store, blocking, detached, snapshot};
+
 use crate::error::{Code, Error, Result};
 use crate::id;
 use crate::journal::{Log, Mark, Snapshot, Summary};
@@ -42,21 +42,17 @@ impl State {
             let scene = Scene {
                 schema: "".into(),
                 version: scene.version + u64::from(!scene.deleted),
-                content: Box::new(Json::Null),
                 deleted: true,
                 links: Links::default(),
-                ..Scene::clone(scene)
+                ..scene.outline()
             };
             remains.swap(&scene.id.clone(), Some(Arc::new(scene)));
         }
+        for noted in self.notes(Space::Deletion) {
+            remains.notes.push(Space::Deletion, noted.clone());
+        }
         remains
     }
-}
-
-async fn detached<T: Send + 'static>(
-    work: impl Future<Output = Result<T>> + Send + 'static,
-) -> Result<T> {
-    tokio::spawn(work).await.map_err(interrupted)?
 }
 
 impl Store {
@@ -167,9 +163,10 @@ async fn fork(
 
     let mut turn = target.clone().turn().await?;
     let target_log = turn.history().await?.log.clone();
+    let forker = caller.as_seen_from_fork_of(&source.id);
     let forked = if turn.state().exists {
         // The fork may be this request's own, if the server stopped before it could answer.
-        caller
+        forker
             .earlier_answer(turn.state())
             .ok()
             .flatten()
@@ -182,9 +179,17 @@ async fn fork(
                     .with("session_id", &target.id)
             })?
     } else {
+        let remains = turn.state().clone();
         turn.loaded.state.unsound = true;
-        let caller = caller.clone();
-        blocking(move || copy(point.state(&history)?, &*history.log, &*target_log, &caller)).await?
+        blocking(move || {
+            copy(
+                point.state(&history)?,
+                &*history.log,
+                (&*target_log, &remains),
+                &forker,
+            )
+        })
+        .await?
     };
     drop(turn);
     if target.feed.is_watched() {
@@ -198,10 +203,16 @@ async fn fork(
         .await
 }
 
-/// Fills `target` with the history of `source` that leads to `state`.
-fn copy(mut state: State, source: &dyn Log, target: &dyn Log, caller: &Caller) -> Result<u64> {
-    let (remains, end) = (target.base(), state.mark.position);
-    let base = if remains == Mark::default() {
+/// Fills `target` with the history of `source` that leads to `state`. `remains` is what
+/// earlier sessions with the target's id have left.
+fn copy(
+    mut state: State,
+    source: &dyn Log,
+    (target, remains): (&dyn Log, &State),
+    caller: &Caller,
+) -> Result<u64> {
+    let end = state.mark.position;
+    let base = if remains.mark == Mark::default() {
         let mark = source.base();
         Snapshot {
             mark,
@@ -211,13 +222,20 @@ fn copy(mut state: State, source: &dyn Log, target: &dyn Log, caller: &Caller) -
         // The id has been used before. Its old cursors must not match the copied history,
         // so there is none, and the numbers go on from whichever is higher.
         state.mark = Mark {
-            position: end.max(remains.position + 1),
-            revision: state.revision().max(remains.revision + 1),
+            position: end.max(remains.mark.position + 1),
+            revision: state.revision().max(remains.revision() + 1),
         };
+        for scene in remains.all_scenes() {
+            if state.slot(&scene.id).is_none() {
+                state.swap(&scene.id, Some(scene.clone()));
+            }
+        }
         snapshot::encode(&state)
     };
     let revision = state.revision();
     let mut notes = Vec::from(Space::NOT_FORKED.map(Note::clear));
+    let deletions = remains.notes(Space::Deletion);
+    notes.extend(deletions.map(|noted| Note::new(Space::Deletion, &noted.key, &noted.value)));
     notes.extend(caller.remember(&revision));
     let mut last_entry = Vec::new();
     state.record(&mut [], &notes, &mut last_entry);
@@ -255,7 +273,8 @@ pub(super) async fn compact(
     }
     turn.state().check_exists(&session.id)?;
     let last_dropped = before.map(|before| before.saturating_sub(1));
-    let point = Point::of(turn.state(), last_dropped)?;
+    let point = Point::of(turn.state(), last_dropped);
+    let point = point.map_err(|error| error.at("cannot drop all commits up to before_revision"))?;
     drop(turn);
 
     blocking(move || {
@@ -276,6 +295,7 @@ pub(super) async fn compact(
     let mut turn = session.clone().turn().await?;
     // What is gone from the journal must not live on in its caches.
     turn.loaded.claims.clear();
+    session.pages.forget();
     session
         .feed
         .forget_through(last_dropped.unwrap_or(u64::MAX));
@@ -297,6 +317,10 @@ async fn delete(session: Arc<Session>, caller: Caller) -> Result<bool> {
     blocking(move || {
         let mut remains = turn.state().remains();
         if let Some(note) = caller.remember(&true) {
+            let note = Note {
+                space: Space::Deletion,
+                ..note
+            };
             remains.notes.apply(&note, remains.mark.position);
         }
         history.log.erase(&snapshot::encode(&remains))?;

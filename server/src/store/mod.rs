@@ -4,6 +4,7 @@
 //! not it is durable; nothing leaves the store until all that it depends on is. Memory holds
 //! current state only, as a cache that can be dropped and loaded again at any time.
 
+mod catch_up;
 mod check;
 mod claims;
 mod entry;
@@ -164,6 +165,13 @@ pub async fn blocking<T: Send + 'static>(
     tokio::task::spawn_blocking(work)
         .await
         .map_err(interrupted)?
+}
+
+/// Runs work in a task of its own, which goes on whether or not its caller does.
+async fn detached<T: Send + 'static>(
+    work: impl Future<Output = Result<T>> + Send + 'static,
+) -> Result<T> {
+    tokio::spawn(work).await.map_err(interrupted)?
 }
 
 /// The error for a task that panicked or was cancelled.

@@ -17,6 +17,8 @@ use crate::journal::{Position, damaged};
 pub enum Space {
     /// Answers, by request id.
     Request,
+    /// Answers to the deletions of this session, by request id. They outlive it.
+    Deletion,
     /// How far a stream got, by stream id.
     Resume,
     /// Undo steps, by step id.
@@ -27,12 +29,12 @@ pub enum Space {
 
 impl Space {
     /// These belong to calls made to one session, so a fork starts without them.
-    pub(super) const NOT_FORKED: [Self; 2] = [Self::Request, Self::Resume];
+    pub(super) const NOT_FORKED: [Self; 3] = [Self::Request, Self::Deletion, Self::Resume];
 
     fn keys_kept(self) -> usize {
         match self {
             Self::Request => 10_000,
-            Self::Resume | Self::Step | Self::Feedback => 2_000,
+            Self::Deletion | Self::Resume | Self::Step | Self::Feedback => 2_000,
         }
     }
 }

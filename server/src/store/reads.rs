@@ -68,7 +68,11 @@ impl Store {
             } else {
                 state.scene(scene_id)
             };
-            Ok((scene?.clone(), state.revision()))
+            let scene = scene.map(|scene| match version {
+                Some(version) if version != scene.version => Arc::new(scene.outline()),
+                _ => scene.clone(),
+            });
+            Ok((scene?, state.revision()))
         };
         let ((scene, revision), history) = self.turn(session_id).await?.read(look).await?;
         if version.is_none() && history_limit == Some(0) {
@@ -151,9 +155,11 @@ impl Store {
         count: usize,
     ) -> Result<EventPage> {
         let turn = self.turn(session_id).await?;
-        let (scene, history) = turn.read(|state| state.ever(scene_id).cloned()).await?;
+        let (scene, history) = turn
+            .read(|state| state.ever(scene_id).map(|scene| scene.outline()))
+            .await?;
         blocking(move || {
-            let events = history.events_after(&scene, after, count as u64)?;
+            let events = history.steadily(|| history.events_after(&scene, after, count as u64))?;
             Ok(EventPage {
                 events,
                 version: scene.version,

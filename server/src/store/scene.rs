@@ -6,7 +6,7 @@ use compact_str::CompactString;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::document::Document;
+use crate::document::{Document, Json};
 use crate::error::{Code, Error, Result};
 use crate::journal::Position;
 
@@ -42,6 +42,14 @@ impl Scene {
             id: self.id.clone(),
             schema: self.schema.clone(),
             version: self.version,
+        }
+    }
+
+    /// All but the content, which a reader of history would only keep writers from owning.
+    pub(super) fn outline(&self) -> Self {
+        Self {
+            content: Box::new(Json::Null),
+            ..self.clone()
         }
     }
 

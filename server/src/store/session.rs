@@ -10,6 +10,7 @@ use tokio::sync::{OwnedMappedMutexGuard, OwnedMutexGuard};
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
+use super::catch_up::Pages;
 use super::claims::{self, Claim, Claims};
 use super::feed::Feed;
 use super::view::Capture;
@@ -31,6 +32,7 @@ pub struct Session {
     pub(super) context: Arc<Context>,
     pub(super) slot: Arc<tokio::sync::Mutex<Option<Loaded>>>,
     pub(super) feed: Arc<Feed>,
+    pub(super) pages: Pages,
     /// Held, before the turn, by whatever copies or rewrites the whole log.
     pub(super) rewriting: Arc<tokio::sync::Mutex<()>>,
     life: Mutex<CancellationToken>,
@@ -53,6 +55,7 @@ impl Session {
             id: id.into(),
             slot: Arc::default(),
             feed: Arc::default(),
+            pages: Pages::default(),
             rewriting: Arc::default(),
             life: Mutex::new(context.shutdown.child_token()),
             context,
@@ -94,6 +97,7 @@ impl Session {
         blocking(move || {
             *slot = None;
             self.feed.forget();
+            self.pages.forget();
             let place = || format!("session \"{}\"", self.id);
             let loaded = self.load().map_err(|error| error.at(place()))?;
             self.context.note_growth(loaded.memory());

@@ -31,7 +31,7 @@ pub struct State {
     scenes: HashMap<CompactString, Arc<Scene>>,
     /// The live scenes by ordinal.
     order: BTreeMap<u64, CompactString>,
-    last_ordinal: u64,
+
     content_bytes: usize,
 }
 
@@ -80,16 +80,24 @@ impl State {
 
     /// A scene that is live or ever was.
     pub(super) fn ever(&self, scene_id: &str) -> Result<&Arc<Scene>> {
-        self.slot(scene_id).ok_or_else(|| self.not_found(scene_id))
+        self.remembered(scene_id)
+            .ok_or_else(|| self.not_found(scene_id))
+    }
+
+    /// Not one from before the session's deletion, of which only the version is left.
+    fn remembered(&self, scene_id: &str) -> Option<&Arc<Scene>> {
+        self.slot(scene_id)
+            .filter(|scene| !scene.deleted || scene.links.latest().is_some())
     }
 
     fn not_found(&self, scene_id: &str) -> Error {
         if let Err(invalid) = id::check("scene_id", scene_id) {
             return invalid;
         }
-        let message = match self.scenes.get(scene_id) {
+        let message = match self.remembered(scene_id) {
             Some(scene) => format!(
-                "scene \"{scene_id}\" was deleted; RevertScene to version {} brings it back",
+                "scene \"{scene_id}\" was deleted; RevertScene to version {} brings it back, \
+                 unless that has been compacted",
                 scene.version - 1
             ),
             None => format!("this session has no scene \"{scene_id}\"; ListScenes shows its ids"),
@@ -114,14 +122,16 @@ impl State {
     pub(super) fn swap(&mut self, scene_id: &str, scene: Option<Arc<Scene>>) -> Option<Arc<Scene>> {
         let previous = self.scenes.remove(scene_id);
         if let Some(previous) = &previous {
-            self.order.remove(&previous.ordinal);
+            if !previous.deleted {
+                self.order.remove(&previous.ordinal);
+            }
             self.content_bytes = self.content_bytes.saturating_sub(previous.content.size());
         }
         if let Some(scene) = scene {
             if !scene.deleted {
                 self.order.insert(scene.ordinal, scene.id.clone());
             }
-            self.last_ordinal = self.last_ordinal.max(scene.ordinal);
+
             self.content_bytes += scene.content.size();
             self.scenes.insert(scene.id.clone(), scene);
         }
@@ -138,7 +148,11 @@ impl State {
         let deleted = event.kind == EventKind::Deleted;
         let (created_at, ordinal) = match previous.filter(|_| deleted) {
             Some(previous) => (previous.created_at, previous.ordinal),
-            None => (event.timestamp, self.last_ordinal + 1),
+            // From the live scenes alone, so that a replay gives the same page tokens.
+            None => (
+                event.timestamp,
+                self.order.keys().next_back().unwrap_or(&0) + 1,
+            ),
         };
         let scene = Scene {
             id: event.handle.id.clone(),

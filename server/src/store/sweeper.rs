@@ -60,6 +60,7 @@ impl Store {
                 history.drop_unused_states();
                 if candidate.idle > QUIET {
                     session.feed.forget();
+                    session.pages.forget();
                 }
                 if let Some(keep) = keep_history {
                     compact_if_due(&session, &extent, history.log.base(), keep);
@@ -85,22 +86,30 @@ impl Store {
         }
     }
 
-    /// Drops a session from memory, unless it is in use or has a write under way.
+    /// Drops a session's state from memory, unless it has a turn or a write under way. An
+    /// open watch or stream keeps only the empty session.
     pub(super) fn evict(&self, session_id: &str) -> bool {
         let mut sessions = self.sessions.lock();
-        let is_free = |session: &Arc<Session>| {
-            let is_settled = |loaded: &Loaded| loaded.ticket.outcome().is_some();
-            Arc::strong_count(session) == 1
-                && session
-                    .slot
-                    .try_lock()
-                    .is_ok_and(|slot| slot.as_ref().is_none_or(is_settled))
+        let is_settled = |loaded: &Loaded| loaded.ticket.outcome().is_some();
+        let slot = sessions
+            .get(session_id)
+            .map(|session| session.slot.clone().try_lock_owned());
+        let Some(Ok(mut slot)) = slot else {
+            return false;
         };
-        let is_free = sessions.get(session_id).is_some_and(is_free);
-        let evicted = is_free.then(|| sessions.remove(session_id));
-        // Freeing a large session takes a while, so not under the lock.
-        drop((sessions, evicted));
-        is_free
+        if !slot.as_ref().is_none_or(is_settled) {
+            return false;
+        }
+        let loaded = slot.take();
+        if sessions
+            .get(session_id)
+            .is_some_and(|session| Arc::strong_count(session) == 1)
+        {
+            sessions.remove(session_id);
+        }
+        // Freeing a large state takes a while, so not under the locks.
+        drop((sessions, slot, loaded));
+        true
     }
 }
 

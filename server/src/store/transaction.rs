@@ -32,6 +32,8 @@ pub struct Transaction<'a> {
     /// One for each event.
     ways_back: Vec<WayBack>,
     notes: Vec<Note>,
+    /// What patches have written beyond their own text, as `copy` can.
+    multiplied: usize,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -101,6 +103,7 @@ impl<'a> Transaction<'a> {
             events: Vec::new(),
             ways_back: Vec::new(),
             notes: Vec::new(),
+            multiplied: 0,
         }
     }
 
@@ -223,15 +226,18 @@ impl<'a> Transaction<'a> {
         .check_depth(&Pointer::ROOT, &patch.patch)?;
 
         let (claims, agent_id) = (self.claims, self.agent_id);
+        // Every version of a scene that this transaction created is its own.
+        let is_new = scene.revision > self.state.revision() && !claims.tracks(scene_id);
         let check_claims = |scene: &Scene, mode, touching: &Json| match patch.base_version {
-            Some(base) => claims.check(scene, base, agent_id, mode, touching),
-            None => Ok(()),
+            Some(base) if !is_new => claims.check(scene, base, agent_id, mode, touching),
+            _ => Ok(()),
         };
         // Before applying, since a clash is often why a patch no longer applies.
         if let Some(mode) = mode {
             check_claims(scene, mode, &patch.patch)?;
         }
         let limits = self.rules.limits;
+        limits.check_written(self.multiplied)?;
         let trail = self.state.modify(scene_id, |scene| {
             let content = &mut *scene.content;
             let trail = Draft::run(content, limits, |draft| patcher.patch(draft, &patch.patch))?;
@@ -244,6 +250,7 @@ impl<'a> Transaction<'a> {
             }
             Ok(trail)
         })?;
+        self.multiplied += trail.written().saturating_sub(patch.patch.text_len());
         let edits = (mode.is_none() || trail.was_normalized()).then(|| to_text(trail.edits()));
         self.patched(
             scene_id,

@@ -96,13 +96,14 @@ impl Capture {
                     // Only a rollback truncates, but a custom patcher could.
                     let spell_out = view == View::Delta
                         || edits.iter().any(|edit| matches!(edit, Edit::Truncate(..)));
-                    let on_text = edits.iter().any(Edit::is_on_text);
-                    let whole_strings = if spell_out && on_text {
-                        after.size()
-                    } else {
-                        0
-                    };
-                    fits(trail.written() + whole_strings).then(|| {
+                    let on_text = edits.iter().filter(|edit| spell_out && edit.is_on_text());
+                    let strings = on_text.filter_map(|edit| after.get(edit.path()));
+                    let mut sizes = [trail.written()]
+                        .into_iter()
+                        .chain(strings.map(|it| it.text_len()));
+                    let total =
+                        sizes.try_fold(0, |sum, size| Some(sum + size).filter(|&sum| fits(sum)));
+                    total.is_some().then(|| {
                         if spell_out {
                             trail.strict_delta(after)
                         } else {

@@ -12,18 +12,12 @@ use foldhash::HashSet;
 use tokio::sync::watch;
 use tokio::time::{Instant, Sleep};
 
-use super::reader::{Reader, locate};
-use super::view::Capture;
-use super::{Commit, Event, History, Lifetime, Scene, Session, Store, View, blocking};
-use crate::error::{Code, Error, Result};
+use super::{Commit, Event, Lifetime, Scene, Session, State, Store, View, detached};
+use crate::error::{Code, Result};
 use crate::id;
-use crate::journal::{Mark, Position, compacted};
+use crate::journal::Position;
 
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(30);
-/// How much a watcher that is behind reads at a time.
-const PAGE_BYTES: u64 = 256 << 10;
-/// The most that the views of one commit may take.
-const COMMIT_BYTES: usize = 256 << 20;
 
 #[derive(Default)]
 pub struct WatchOptions {
@@ -59,21 +53,21 @@ pub struct Watch {
 }
 
 #[derive(Clone, Copy)]
-struct Cursor {
-    revision: u64,
+pub(super) struct Cursor {
+    pub revision: u64,
     /// A point between that commit and the next, if one is known.
-    position: Option<Position>,
+    pub position: Option<Position>,
 }
 
 /// What a watcher wants to see.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Interest {
     scene_ids: Arc<HashSet<String>>,
-    view: View,
+    pub(super) view: View,
 }
 
 impl Interest {
-    fn includes(&self, scene_id: &str) -> bool {
+    pub(super) fn includes(&self, scene_id: &str) -> bool {
         self.scene_ids.is_empty() || self.scene_ids.contains(scene_id)
     }
 
@@ -84,7 +78,7 @@ impl Interest {
             .filter(|event| self.includes(&event.handle.id))
     }
 
-    fn has_views(&self, events: &[Event]) -> bool {
+    pub(super) fn has_views(&self, events: &[Event]) -> bool {
         self.events(events)
             .all(|event| event.payload(self.view).is_some())
     }
@@ -178,10 +172,8 @@ impl Watch {
     }
 
     async fn snapshot(&mut self) -> Result<Update> {
-        let turn = self.session.clone().turn().await?;
-        self.lifetime.check()?;
-        let Interest { scene_ids, .. } = &self.interest;
-        let read = turn.read(|state| {
+        let (session, scene_ids) = (self.session.clone(), self.interest.scene_ids.clone());
+        let look = move |state: &State| {
             let mut scenes: Vec<_> = match scene_ids.len() {
                 0 => state.scenes().cloned().collect(),
                 _ => scene_ids
@@ -192,8 +184,11 @@ impl Watch {
             };
             scenes.sort_by_key(|scene| scene.ordinal);
             Ok((state.mark, scenes))
-        });
+        };
+        // Detached, since a watch that its client stops reading must not be waiting for the turn.
+        let read = detached(async move { session.turn().await?.read(look).await });
         let ((mark, scenes), _) = read.await?;
+        self.lifetime.check()?;
         self.cursor = Some(Cursor {
             revision: mark.revision,
             position: Some(mark.position),
@@ -206,85 +201,20 @@ impl Watch {
 
     /// Reads the next page of commits, up to `durable`, from the journal.
     async fn catch_up(&mut self, durable: u64) -> Result<()> {
-        let history = self.session.clone().turn().await?.loaded.history.clone();
-        let (interest, Some(cursor)) = (self.interest.clone(), self.cursor) else {
+        let Some(cursor) = self.cursor else {
             return Ok(());
         };
-        match blocking(move || history.page(cursor, durable, &interest)).await {
-            Ok((page, cursor)) => (self.page, self.cursor) = (page, Some(cursor)),
+        match self.session.page(cursor, durable, &self.interest).await {
+            Ok(page) => {
+                let unseen = page
+                    .commits
+                    .iter()
+                    .filter(|it| it.revision() > cursor.revision);
+                (self.page, self.cursor) = (unseen.cloned().collect(), Some(page.end));
+            }
             Err(error) if error.code() == Code::OutOfRange => self.cursor = None,
             Err(error) => return Err(error),
         }
         Ok(())
-    }
-}
-
-impl History {
-    fn page(
-        &self,
-        cursor: Cursor,
-        durable: u64,
-        interest: &Interest,
-    ) -> Result<(VecDeque<Arc<Commit>>, Cursor)> {
-        let base = self.log.base();
-        if cursor.revision < base.revision {
-            return Err(compacted(base));
-        }
-        // Any view but the patch itself needs the content that the patch was applied to.
-        let needs_state = interest.view != View::Patch;
-        let mut state = needs_state
-            .then(|| self.state_at(cursor.revision))
-            .transpose()?;
-        let mut position = match (&state, cursor.position) {
-            (Some(state), _) => state.mark.position,
-            (None, Some(position)) => position.max(base.position),
-            (None, None) => self.position_after(cursor.revision)?,
-        };
-
-        let mut reader = Reader::new(&*self.log);
-        let (mut page, mut revision, mut bytes) = (VecDeque::new(), cursor.revision, 0);
-        while revision < durable && (bytes < PAGE_BYTES || revision == cursor.revision) {
-            let mut entry = reader.whole_entry(position)?;
-            if let Some(state) = &mut state {
-                let capture = Capture::new([interest.view], COMMIT_BYTES);
-                let replayed =
-                    state.replay(&mut entry, &self.rules, capture, |id| interest.includes(id));
-                replayed.map_err(|error| locate(error, position))?;
-            }
-            bytes += entry.end - position;
-            position = entry.end;
-            revision = entry.events.last().map_or(revision, |event| event.revision);
-            if !interest.has_views(&entry.events) {
-                let message = format!(
-                    "commit {revision} takes more than {COMMIT_BYTES} bytes in this view; \
-                     watch again without after_revision, or in the PATCH view"
-                );
-                return Err(Error::new(
-                    Code::ResourceExhausted,
-                    "COMMIT_TOO_LARGE",
-                    message,
-                ));
-            }
-            if interest.events(&entry.events).next().is_some() {
-                bytes += entry
-                    .events
-                    .iter()
-                    .map(|event| event.views.bytes() as u64)
-                    .sum::<u64>();
-                let mark = Mark { position, revision };
-                page.push_back(Arc::new(Commit {
-                    events: entry.events,
-                    mark,
-                }));
-            }
-        }
-        state.into_iter().for_each(|state| self.keep(state));
-        Ok((
-            page,
-            Cursor {
-                revision,
-                position: Some(position),
-            },
-        ))
     }
 }

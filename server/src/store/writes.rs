@@ -1,11 +1,13 @@
 //! Unary writes: one call, one commit, and the same answer if the call is repeated.
 
+use std::sync::Arc;
+
 use compact_str::CompactString;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{Handle, Note, Patch, Space, State, Store, Transaction, Turn};
-use crate::document::Json;
+use crate::document::{Array, Json};
 use crate::error::{Error, Result, quoted};
 use crate::id;
 
@@ -52,12 +54,22 @@ impl Caller {
         self.request.as_ref().map(|request| &*request.id)
     }
 
+    /// The same request, under an id that no caller of another session would choose.
+    pub(super) fn as_seen_from_fork_of(&self, source: &str) -> Self {
+        let mut caller = self.clone();
+        if let Some(request) = &mut caller.request {
+            request.id = compact_str::format_compact!("fork/{source}/{}", request.id);
+        }
+        caller
+    }
+
     /// The answer that this request has already had, if any.
     pub fn earlier_answer<T: DeserializeOwned>(&self, state: &State) -> Result<Option<T>> {
         let Some(request) = &self.request else {
             return Ok(None);
         };
-        let Some(noted) = state.note(Space::Request, &request.id) else {
+        let noted = |space| state.note(space, &request.id);
+        let Some(noted) = noted(Space::Request).or_else(|| noted(Space::Deletion)) else {
             return Ok(None);
         };
         if noted.read::<Answered<serde::de::IgnoredAny>>()?.fingerprint != request.fingerprint {
@@ -142,7 +154,17 @@ impl Change {
         let size_of = |id: &str| state.get(id).map_or(0, |scene| scene.content.size());
         match self {
             Self::Create { content, .. } => content.text_len() + 256,
-            Self::Patch { patch, .. } => patch.patch.text_len() + 256,
+            Self::Patch { scene_id, patch } => {
+                let size = size_of(scene_id);
+                // While a reader holds the scene, the containers on the patch's paths are copied.
+                let is_shared = state
+                    .get(scene_id)
+                    .is_some_and(|scene| Arc::strong_count(scene) > 1);
+                // An operation in the middle of an array shifts the rest, though quickly.
+                let operations = patch.patch.as_array().map_or(0, Array::len);
+                let shifted = operations.saturating_mul(size / 256);
+                patch.patch.text_len() + 256 + shifted + if is_shared { size / 8 } else { 0 }
+            }
             Self::Delete { scene_id, .. } => size_of(scene_id) + 256,
         }
     }
