@@ -7,8 +7,9 @@ use std::ops::Bound;
 use imbl::ordmap::Entry;
 use imbl::{OrdMap, OrdSet};
 
-use super::model::{Clip, Id, Marker, Track};
+use super::model::{Clip, Id, Marker, Natural, Track};
 use super::references::{self, Reference, Via};
+use super::view::Range;
 use super::{Entities, Kind};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -190,8 +191,9 @@ impl Index {
         f64::from_bits(self.ends.get_max().map_or(0, |(end, _)| *end))
     }
 
-    pub(super) fn next_order(&self) -> f64 {
-        self.orders.get_max().map_or(0, |(order, _)| order + 1) as f64
+    pub(super) fn next_order(&self) -> Natural {
+        let next = self.orders.get_max().map_or(0, |(order, _)| order + 1);
+        Natural((next as f64).min(Range::HUGE))
     }
 
     pub(super) fn nested_scenes(&self) -> Vec<&str> {

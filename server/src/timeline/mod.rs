@@ -19,6 +19,7 @@ mod references;
 mod revert;
 mod rules;
 pub mod tools;
+mod touched;
 mod transaction;
 mod view;
 mod wiring;
@@ -26,14 +27,13 @@ mod wiring;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
 use std::ops::Deref;
 
 pub use evaluate::{Frame, evaluate};
 pub use transaction::{Change, Context, Transaction};
 
 use index::Index;
-use model::{Clip, Composition, Id, List, Marker, Shared, Track, TrackType};
+use model::{Clip, Composition, Id, Marker, Shared, Track, TrackType};
 use references::{Reference, Via};
 use view::{Overlay, Writer};
 
@@ -92,31 +92,6 @@ enum Kind {
     Track,
     Clip,
     Marker,
-}
-
-/// The old state of what a change touched. `None`: it did not exist.
-#[derive(Default)]
-struct Before {
-    tracks: BTreeMap<Id, Option<Shared<Track>>>,
-    clips: BTreeMap<Id, Option<Shared<Clip>>>,
-    markers: BTreeMap<Id, Option<Shared<Marker>>>,
-    track_order: Option<List<Id>>,
-}
-
-impl Before {
-    /// For each track id, how many more times the order lists it now.
-    fn listings_gained<'a>(&'a self, now: &'a Composition) -> BTreeMap<&'a Id, isize> {
-        let mut gained = BTreeMap::new();
-        let old = self.track_order.iter();
-        for step in old.flat_map(|old| old.steps_to(&now.track_order)) {
-            for (id, change) in [(step.before(), -1), (step.after(), 1)] {
-                if let Some(id) = id {
-                    *gained.entry(id).or_default() += change;
-                }
-            }
-        }
-        gained
-    }
 }
 
 impl Deref for Timeline {

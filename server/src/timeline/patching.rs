@@ -2,11 +2,10 @@
 //!
 //! Invariant: the typed values change only when a patch settles, valid and in normal form.
 
-use std::collections::BTreeMap;
-
-use super::model::{Composition, Id, Instrument, Table, TrackType};
-use super::view::{Diff, Overlay, Part, Writer, changed_entries};
-use super::{Before, Timeline, rules};
+use super::model::{Clip, Composition, Id, Instrument, TrackType};
+use super::touched::Touched;
+use super::view::{Diff, Overlay, Part, Writer};
+use super::{Timeline, rules};
 use crate::document::{Document, Edit, Json, Pointer, Shape};
 use crate::error::Result;
 
@@ -80,72 +79,59 @@ impl Timeline {
     fn absorb(&self, overlay: &Overlay) -> Result<(Self, Composition)> {
         let mut given = self.composition.clone();
         given.absorb(overlay).map_err(|fault| fault.in_timeline())?;
-        let before = Before {
-            tracks: old_states(&self.tracks, &given.tracks),
-            clips: old_states(&self.clips, &given.clips),
-            markers: old_states(&self.markers, &given.markers),
-            track_order: Some(self.track_order.clone()),
-        };
+        let mut touched = Touched::between(self, &given);
         let mut next = Self {
             composition: given.clone(),
             index: self.index.clone(),
             size: self.size,
             pending: None,
         };
-        next.complete_entities(&before);
-        next.complete_track_order(&before);
+        next.complete_entities(&mut touched);
+        next.complete_track_order(&touched);
         if states_duration(overlay) && next.duration.0 != next.settled_duration() {
             next.composition.fixed_duration = true;
         }
         next.composition.duration = next.settled_duration().into();
-        rules::check(&next, &before).map_err(|fault| fault.in_timeline())?;
+        rules::check(&next, &touched).map_err(|fault| fault.in_timeline())?;
         Ok((next, given))
     }
 
     /// Fills in the defaults of the changed entities, and indexes them.
-    fn complete_entities(&mut self, before: &Before) {
+    fn complete_entities(&mut self, touched: &mut Touched) {
         let (composition, index) = (&mut self.composition, &mut self.index);
-        for (id, old) in &before.tracks {
-            let mut track = composition.tracks.get_mut(id);
-            if let Some(track) = track
-                .as_mut()
-                .filter(|track| track.r#type == TrackType::Midi)
-            {
+        for (id, [old, new]) in &mut touched.tracks {
+            if let Some(track) = new.as_mut().filter(|track| track.r#type == TrackType::Midi) {
                 track.instrument.get_or_insert_with(Instrument::default);
+                composition.tracks.insert(id.clone(), track.clone());
             }
-            index.update_track(id, [old.as_deref(), track.map(|track| &**track)]);
+            index.update_track(id, [old.as_deref(), new.as_deref()]);
         }
-        for (id, old) in &before.markers {
-            let marker = composition.markers.get(id).map(|marker| &**marker);
-            index.update_marker(id, [old.as_deref(), marker]);
+        for (id, [old, new]) in &touched.markers {
+            index.update_marker(id, [old.as_deref(), new.as_deref()]);
         }
         // Clips without an order go last, so that they land on top of all that have one.
-        let has_order = |id: &Id| composition.clips.get(id).is_none_or(|c| c.order.is_some());
-        let clips = before.clips.iter();
-        let (ordered, unordered): (Vec<_>, Vec<_>) = clips.partition(|(id, _)| has_order(id));
-        for (id, old) in ordered.into_iter().chain(unordered) {
-            let mut clip = composition.clips.get(id).cloned();
-            if let Some(given) = &mut clip {
-                let mut complete = (**given).clone();
+        let mut clips: Vec<_> = touched.clips.iter_mut().collect();
+        clips.sort_by_key(|(_, [_, new])| new.as_ref().is_some_and(|clip| clip.order.is_none()));
+        for (id, [old, new]) in clips {
+            if let Some(given) = new {
+                let mut complete = Clip::clone(given);
                 complete.complete();
-                complete
-                    .order
-                    .get_or_insert_with(|| index.next_order().into());
+                complete.order.get_or_insert_with(|| index.next_order());
                 if complete != **given {
                     *given = complete.into();
                     composition.clips.insert(id.clone(), given.clone());
                 }
             }
-            index.update_clip(id, [old.as_deref(), clip.as_deref()]);
+            index.update_clip(id, [old.as_deref(), new.as_deref()]);
         }
     }
 
     /// Lists new tracks that the patch did not, and unlists those that it removed.
-    fn complete_track_order(&mut self, before: &Before) {
-        let listed = before.listings_gained(self);
+    fn complete_track_order(&mut self, touched: &Touched) {
+        let listed = touched.listings_gained(self);
         let (mut unlisted, mut stale) = (Vec::new(), false);
-        for (id, old) in &before.tracks {
-            match (old, self.tracks.get(id), listed.get(id).unwrap_or(&0)) {
+        for (id, [old, new]) in &touched.tracks {
+            match (old, new, listed.get(id).unwrap_or(&0)) {
                 (None, Some(track), 0) => unlisted.push((id, track.r#type)),
                 (Some(_), None, 0) => stale = true,
                 _ => {}
@@ -154,20 +140,13 @@ impl Timeline {
         let composition = &mut self.composition;
         if stale {
             let gone =
-                |id: &Id| before.tracks.contains_key(id) && !composition.tracks.contains_key(id);
+                |id: &Id| touched.tracks.contains_key(id) && !composition.tracks.contains_key(id);
             composition.track_order.retain(|id| !gone(id));
         }
         for (id, r#type) in unlisted {
             composition.list_track(id.clone(), r#type);
         }
     }
-}
-
-fn old_states<V: Clone + PartialEq>(old: &Table<V>, new: &Table<V>) -> BTreeMap<Id, Option<V>> {
-    let changed = changed_entries(old, new);
-    changed
-        .map(|(id, old, _)| (id.clone(), old.cloned()))
-        .collect()
 }
 
 /// Whether a patch gives a duration of its own, and not one that follows from its clips.

@@ -130,8 +130,12 @@ pub(super) fn changes(states: [Option<&Clip>; 2], mut report: impl FnMut(Referen
             new.into_iter().for_each(|gained| report(gained, true));
         }
     };
-    for Single { read, .. } in SINGLES {
-        compare(states.map(|clip| read(clip?)));
+    let [old, new] = states;
+    for Single { read, .. } in &SINGLES {
+        compare([old.and_then(read), new.and_then(read)]);
+    }
+    if states.iter().flatten().all(|clip| clip.effects.is_empty()) {
+        return;
     }
     let (no_effects, no_actions) = (List::new(), List::new());
     let [old, new] = states.map(|clip| clip.map_or(&no_effects, |clip| &clip.effects));

@@ -3,12 +3,13 @@
 //! Invariant: the patch is derived from the old and new state of what was touched, so no
 //! tool can journal anything but what it did.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::ops::Deref;
 
 use super::model::{Clip, Id, List, Marker, Shared, Table, Track};
-use super::view::{Diff, Part};
-use super::{Before, Entities, Timeline, references, rules};
+use super::touched::{Touched, note};
+use super::view::Diff;
+use super::{Entities, Timeline, references, rules};
 use crate::error::Result;
 
 /// What a tool knows besides its arguments.
@@ -57,7 +58,7 @@ impl Change {
 pub struct Transaction<'t, 'c> {
     timeline: &'t mut Timeline,
     pub context: Context<'c>,
-    before: Before,
+    touched: Touched,
 }
 
 impl Deref for Transaction<'_, '_> {
@@ -78,7 +79,7 @@ impl Timeline {
         let mut transaction = Transaction {
             timeline: self,
             context,
-            before: Before::default(),
+            touched: Touched::default(),
         };
         let outcome = change(&mut transaction).and_then(|value| Ok((value, transaction.commit()?)));
         if outcome.is_err() {
@@ -176,7 +177,7 @@ impl Transaction<'_, '_> {
     /// Adds a clip on top of all others.
     pub(super) fn add_clip_as(&mut self, id: &Id, mut clip: Clip) {
         clip.owner = self.owner();
-        clip.order = Some(self.index.next_order().into());
+        clip.order = Some(self.index.next_order());
         clip.complete();
         self.put_clip(id, Some(clip.into()));
     }
@@ -201,7 +202,11 @@ impl Transaction<'_, '_> {
     pub(super) fn drop_broken_references(&mut self, targets: &[Id]) {
         let mut holders = BTreeSet::new();
         for id in targets {
-            let old = self.before.clips.get(id).and_then(Option::as_deref);
+            let old = self
+                .touched
+                .clips
+                .get(id)
+                .and_then(|[old, _]| old.as_deref());
             // A clip that came and went in this transaction may have referrers too.
             let blank = Clip::default();
             let referrers = self.endangered(id, old.or(Some(&blank)), self.clip(id));
@@ -235,55 +240,39 @@ impl Transaction<'_, '_> {
 
     fn remember_track_order(&mut self) {
         let order = &self.timeline.track_order;
-        self.before.track_order.get_or_insert_with(|| order.clone());
+        self.touched
+            .old_track_order
+            .get_or_insert_with(|| order.clone());
     }
 
     pub(super) fn put_clip(&mut self, id: &Id, clip: Option<Shared<Clip>>) {
-        let old = self.timeline.put_clip(id, clip);
-        self.before.clips.entry(id.clone()).or_insert(old);
+        let old = self.timeline.put_clip(id, clip.clone());
+        note(&mut self.touched.clips, id, [old, clip]);
     }
 
     pub(super) fn put_track(&mut self, id: &Id, track: Option<Shared<Track>>) {
-        let old = self.timeline.put_track(id, track);
-        self.before.tracks.entry(id.clone()).or_insert(old);
+        let old = self.timeline.put_track(id, track.clone());
+        note(&mut self.touched.tracks, id, [old, track]);
     }
 
     pub(super) fn put_marker(&mut self, id: &Id, marker: Option<Shared<Marker>>) {
-        let old = self.timeline.put_marker(id, marker);
-        self.before.markers.entry(id.clone()).or_insert(old);
+        let old = self.timeline.put_marker(id, marker.clone());
+        note(&mut self.touched.markers, id, [old, marker]);
     }
 
     pub(super) fn has_changed(&self) -> bool {
-        let clips = fates(&self.before.clips, &self.clips);
-        let tracks = fates(&self.before.tracks, &self.tracks);
-        let markers = fates(&self.before.markers, &self.markers);
-        clips.chain(tracks).chain(markers).next().is_some()
+        self.touched.has_changes()
     }
 
     /// What has been created, updated and removed so far.
-    pub(super) fn touched(&self) -> [Entities; 3] {
-        let mut touched = <[Entities; 3]>::default();
-        for (fate, id) in fates(&self.before.tracks, &self.tracks) {
-            touched[fate].tracks.push(id.clone());
-        }
-        for (fate, id) in fates(&self.before.clips, &self.clips) {
-            touched[fate].clips.push(id.clone());
-        }
-        for (fate, id) in fates(&self.before.markers, &self.markers) {
-            touched[fate].markers.push(id.clone());
-        }
-        touched
+    pub(super) fn entities(&self) -> [Entities; 3] {
+        self.touched.entities()
     }
 
     fn commit(&mut self) -> Result<Change> {
-        rules::check(self, &self.before).map_err(|fault| fault.in_timeline())?;
+        rules::check(self, &self.touched).map_err(|fault| fault.in_timeline())?;
         let mut diff = Diff::default();
-        diff_table(&mut diff, "tracks", &self.before.tracks, &self.tracks);
-        if let Some(old) = &self.before.track_order {
-            diff.field("trackOrder", old, &self.track_order);
-        }
-        diff_table(&mut diff, "clips", &self.before.clips, &self.clips);
-        diff_table(&mut diff, "markers", &self.before.markers, &self.markers);
+        self.touched.diff(self, &mut diff);
         let duration = self.settled_duration().into();
         if self.duration != duration {
             diff.field("duration", &self.duration, &duration);
@@ -291,7 +280,7 @@ impl Transaction<'_, '_> {
         let (patch, inverse, growth) = diff.finish()?;
         self.timeline.composition.duration = duration;
         self.timeline.size = self.size.saturating_add_signed(growth);
-        let [created, updated, removed] = self.touched();
+        let [created, updated, removed] = self.entities();
         Ok(Change {
             patch,
             inverse,
@@ -303,18 +292,18 @@ impl Transaction<'_, '_> {
 
     fn roll_back(self) {
         let Self {
-            timeline, before, ..
+            timeline, touched, ..
         } = self;
-        for (id, old) in before.tracks {
+        for (id, [old, _]) in touched.tracks {
             timeline.put_track(&id, old);
         }
-        for (id, old) in before.clips {
+        for (id, [old, _]) in touched.clips {
             timeline.put_clip(&id, old);
         }
-        for (id, old) in before.markers {
+        for (id, [old, _]) in touched.markers {
             timeline.put_marker(&id, old);
         }
-        if let Some(order) = before.track_order {
+        if let Some(order) = touched.old_track_order {
             timeline.composition.track_order = order;
         }
     }
@@ -329,39 +318,4 @@ fn changed<T: Clone>(
     let mut entity = table.get(id)?.clone();
     change(&mut entity);
     Some(entity)
-}
-
-/// Each id that changed, and whether it was created (0), updated (1) or removed (2).
-fn fates<'a, V: PartialEq>(
-    before: &'a BTreeMap<Id, Option<V>>,
-    now: &'a Table<V>,
-) -> impl Iterator<Item = (usize, &'a Id)> {
-    before
-        .iter()
-        .filter_map(|(id, old)| match (old, now.get(id)) {
-            (None, Some(_)) => Some((0, id)),
-            (Some(old), Some(new)) if old != new => Some((1, id)),
-            (Some(_), None) => Some((2, id)),
-            _ => None,
-        })
-}
-
-fn diff_table<V: Part>(
-    diff: &mut Diff,
-    name: &str,
-    before: &BTreeMap<Id, Option<V>>,
-    now: &Table<V>,
-) {
-    if before.is_empty() {
-        return;
-    }
-    diff.within(name, |diff| {
-        let mut old_len = now.len();
-        for (id, old) in before {
-            let new = now.get(id);
-            old_len = old_len + usize::from(old.is_some()) - usize::from(new.is_some());
-            diff.member(id, old.as_ref(), new);
-        }
-        diff.count_commas(old_len, now.len());
-    });
 }

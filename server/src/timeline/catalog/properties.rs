@@ -142,6 +142,18 @@ pub fn field_mut<'a>(clip: &'a mut Clip, name: &str) -> Option<&'a mut dyn Part>
 
 /// The static value and the range of a numeric property that takes keyframes.
 pub fn number(clip: &Clip, name: &str) -> Option<(f64, Range)> {
+    // Most keys are on these, so they skip the search for a route.
+    let common: Option<&dyn Part> = match name {
+        "opacity" => Some(&clip.opacity),
+        "position.x" => Some(&clip.position.x),
+        "position.y" => Some(&clip.position.y),
+        "scale.all" => Some(&clip.scale.all),
+        "rotation.z" => Some(&clip.rotation.z),
+        _ => None,
+    };
+    if let Some(field) = common {
+        return field.number();
+    }
     let (value, range) = follow(clip, route_to(name, false)?)?.number()?;
     let Some((id, param)) = name.strip_prefix("effect.").and_then(|r| r.split_once('.')) else {
         return Some((value, range));

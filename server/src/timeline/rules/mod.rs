@@ -12,10 +12,11 @@ use std::collections::BTreeMap;
 pub(super) use clip::check_param;
 pub(super) use motion::check_shape;
 
+use super::Timeline;
 use super::model::{Clip, Id, List, TrackType};
 use super::references::{self, Reference, Via};
+use super::touched::Touched;
 use super::view::{Checked, Fault, Item, Within};
-use super::{Before, Timeline};
 use crate::error::quoted;
 
 /// The most clips in a chain of parents, or of linked values.
@@ -24,16 +25,16 @@ const LONGEST_ID: usize = 240;
 /// The most elements in a list whose ids are searched: effects, masks, vertices, nodes.
 const MOST_IDENTIFIED: usize = 10_000;
 
-pub(super) fn check(timeline: &Timeline, before: &Before) -> Checked {
-    check_track_order(timeline, before).under("trackOrder")?;
-    for id in before.tracks.keys() {
+pub(super) fn check(timeline: &Timeline, touched: &Touched) -> Checked {
+    check_track_order(timeline, touched).under("trackOrder")?;
+    for id in touched.tracks.keys() {
         check_track(timeline, id).under(id).under("tracks")?;
     }
-    for id in before.markers.keys() {
+    for id in touched.markers.keys() {
         check_id(id, &[]).under(id).under("markers")?;
     }
-    for (id, old) in &before.clips {
-        let (old, new) = (old.as_deref(), timeline.clip(id));
+    for (id, [old, new]) in &touched.clips {
+        let (old, new) = (old.as_deref(), new.as_deref());
         if let Some(new) = new {
             let checked = check_clip(timeline, id, old, new);
             checked.under(id).under("clips")?;
@@ -101,10 +102,10 @@ fn check_items<T: Item>(
 }
 
 /// Each track that came or went must have entered or left the order, and nothing else.
-fn check_track_order(timeline: &Timeline, before: &Before) -> Checked {
-    let mut surplus = before.listings_gained(timeline);
-    for (id, old) in &before.tracks {
-        let gained = isize::from(timeline.tracks.contains_key(id)) - isize::from(old.is_some());
+fn check_track_order(timeline: &Timeline, touched: &Touched) -> Checked {
+    let mut surplus = touched.listings_gained(timeline);
+    for (id, [old, new]) in &touched.tracks {
+        let gained = isize::from(new.is_some()) - isize::from(old.is_some());
         *surplus.entry(id).or_default() -= gained;
     }
     let Some((id, _)) = surplus.into_iter().find(|(_, surplus)| *surplus != 0) else {

@@ -30,7 +30,7 @@ impl Reply {
     /// Adds the revisions, and the entities that the call touched.
     #[must_use]
     pub fn with_changes(self, tx: &Transaction) -> Self {
-        let [created, updated, deleted] = tx.touched().map(|ids| {
+        let [created, updated, deleted] = tx.entities().map(|ids| {
             let kinds = [
                 ("track", ids.tracks),
                 ("clip", ids.clips),

@@ -7,13 +7,14 @@ use crate::document::{Json, Pointer};
 use crate::error::Result;
 
 pub struct Diff {
-    path: Pointer,
+    /// A JSON Pointer, which grows and shrinks in place.
+    path: String,
     patch: Writer,
     /// The inverse of each operation, oldest first, and where each but the first begins.
     inverse: Writer,
     inverse_starts: Vec<usize>,
     growth: isize,
-    stray_at: Option<Pointer>,
+    stray_at: Option<String>,
 }
 
 impl Default for Diff {
@@ -22,7 +23,7 @@ impl Default for Diff {
         patch.raw("[");
         inverse.raw("[");
         Self {
-            path: Pointer::ROOT,
+            path: String::with_capacity(96),
             patch,
             inverse,
             inverse_starts: Vec::new(),
@@ -38,6 +39,7 @@ impl Diff {
     pub fn finish(mut self) -> Result<(String, String, isize)> {
         if let (Some(path), Some((value, range))) = (&self.stray_at, self.patch.stray) {
             let message = format!("the edit would store {value:e} where {range} belongs");
+            let path = Pointer::parse(path)?;
             let tokens: Vec<_> = path.tokens().collect();
             let fault = Fault::new("OUT_OF_RANGE", message);
             let fault = tokens.iter().rfold(fault, |fault, key| fault.under(key));
@@ -59,10 +61,14 @@ impl Diff {
     }
 
     pub fn within(&mut self, key: &str, record: impl FnOnce(&mut Self)) {
-        let inner = self.path.key(key);
-        let outer = std::mem::replace(&mut self.path, inner);
+        let outer = self.path.len();
+        if key.bytes().any(|byte| byte == b'~' || byte == b'/') {
+            self.path.push_str(Pointer::ROOT.key(key).as_str());
+        } else {
+            self.path.extend(["/", key]);
+        }
         record(self);
-        self.path = outer;
+        self.path.truncate(outer);
     }
 
     pub fn field<T: Part>(&mut self, name: &str, old: &T, new: &T) {
@@ -115,11 +121,11 @@ impl Diff {
 type Operation<'a> = (&'static str, Option<&'a dyn Part>);
 
 /// Returns the length of the value with a comma.
-fn write_operation(out: &mut Writer, path: &Pointer, (name, value): Operation) -> isize {
+fn write_operation(out: &mut Writer, path: &str, (name, value): Operation) -> isize {
     out.raw("{\"op\":\"");
     out.raw(name);
     out.raw("\",\"path\":");
-    out.scalar(path.as_str());
+    out.scalar(path);
     let len = value.map_or(0, |value| {
         out.raw(",\"value\":");
         let start = out.bytes.len();
