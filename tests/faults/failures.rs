@@ -156,3 +156,14 @@ async fn a_full_disk_refuses_writes_and_allows_reads_and_deletion() {
         assert!(!rig.machine().files().iter().any(has_secret));
     }
 }
+
+#[tokio::test]
+async fn a_commit_too_large_for_the_disk_leaves_its_room_to_others() {
+    let rig = Rig::boot(Machine::new());
+    let capacity = Some(rig.disk.inner().used() + 100_000);
+    rig.disk.inner().capacity = capacity;
+    let huge = rig.create("a", &["x"], &"-".repeat(2 << 20)).await;
+    assert_eq!(huge.unwrap_err().reason(), "DISK_FULL");
+    rig.create("a", &["x"], "small").await.unwrap();
+    rig.journal.checkpoint().unwrap();
+}

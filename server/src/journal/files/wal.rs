@@ -230,7 +230,11 @@ impl Wal {
         }
         frame::seal(frame, segment.generation, writer.sequence);
         let started = Instant::now();
-        segment.file.write(segment.used, frame)?;
+        if let Err(error) = segment.file.write(segment.used, frame) {
+            // A frame too large for the disk must not keep the room that smaller ones need.
+            segment.file.truncate(segment.capacity.max(segment.used))?;
+            return Err(error.into());
+        }
         segment
             .file
             .sync()
