@@ -2,13 +2,13 @@
 //!
 //! Ranges are not repeated here: they come from the type of the field, or the effect's table.
 
-use compact_str::{CompactString, ToCompactString};
+use compact_str::{CompactString, ToCompactString, format_compact};
 
 use super::effects::{self, ParamKind};
 use crate::document::Json;
 use crate::error::quoted;
-use crate::timeline::model::{Clip, Composition};
-use crate::timeline::view::{Fault, Part, Range};
+use crate::timeline::model::{Clip, Composition, List};
+use crate::timeline::view::{Fault, Item, Part, Range};
 
 /// The properties whose names start with `name`. In a pattern, `*` is an id.
 pub struct Group {
@@ -172,6 +172,27 @@ pub fn is_path(clip: &Clip, name: &str) -> bool {
         .and_then(|r| r.strip_suffix(".path"));
     mask.is_some_and(|id| clip.masks.find(id).is_some())
         || name == TEXT_BOUNDS && clip.text.is_some()
+}
+
+/// The keyed properties of `clip` that it may have lost since `old`, or whose range may differ.
+pub fn at_risk<'a>(old: &Clip, clip: &'a Clip) -> Vec<&'a str> {
+    fn changed<T: Item>(group: &str, old: &List<T>, new: &List<T>) -> Vec<CompactString> {
+        let ids = old.steps_to(new).filter_map(|step| step.before()?.id());
+        ids.map(|id| format_compact!("{group}.{id}.")).collect()
+    }
+    let mut prefixes = changed("effect", &old.effects, &clip.effects);
+    prefixes.extend(changed("mask", &old.masks, &clip.masks));
+    if old.motion != clip.motion {
+        prefixes.extend(["shape.", "appearance.", "replicator."].map(CompactString::from));
+    }
+    let names = prefixes.iter().flat_map(|prefix| {
+        let from_there = clip
+            .keyframes
+            .range(prefix.clone()..)
+            .map(|(name, _)| name.as_str());
+        from_there.take_while(move |name| name.starts_with(prefix.as_str()))
+    });
+    names.collect()
 }
 
 /// What a tool's value is divided by to be stored: positions are given in pixels.

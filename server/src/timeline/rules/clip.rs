@@ -139,11 +139,10 @@ fn check_order<T: Item>(
 fn check_keyframes(old: Option<&Clip>, clip: &Clip) -> Checked {
     let none = Table::new();
     let old_curves = old.map_or(&none, |old| &old.keyframes);
-    if old.is_some_and(|old| clip.has_properties_of(old)) {
-        let mut changed = changed_entries(old_curves, &clip.keyframes);
-        return changed.try_for_each(|(name, _, _)| check_curve(old, clip, name).under(name));
-    }
-    (clip.keyframes.names()).try_for_each(|name| check_curve(old, clip, name).under(name))
+    let changed = changed_entries(old_curves, &clip.keyframes).map(|(name, ..)| name.as_str());
+    let at_risk = old.map(|old| properties::at_risk(old, clip));
+    let mut names = changed.chain(at_risk.unwrap_or_default());
+    names.try_for_each(|name| check_curve(old, clip, name).under(name))
 }
 
 fn check_curve(old: Option<&Clip>, clip: &Clip, name: &str) -> Checked {

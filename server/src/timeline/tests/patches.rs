@@ -148,6 +148,31 @@ fn invalid_results_are_refused_with_their_path() {
 }
 
 #[test]
+fn keys_must_go_with_their_property() {
+    let mut bench = family();
+    let keys = json!([{ "time": 0, "value": 40 }]);
+    bench.merge(json!({ "clips": { "child": {
+        "effects": [{ "id": "e", "type": "gaussian-blur" }], "masks": [{ "id": "m" }],
+        "keyframes": { "effect.e.radius": keys, "mask.m.feather": keys },
+    } } }));
+    for (members, reason) in [
+        (json!({ "effects": [] }), "UNKNOWN_PROPERTY"),
+        (
+            json!({ "masks": [{ "id": "renamed" }] }),
+            "UNKNOWN_PROPERTY",
+        ),
+        (
+            json!({ "effects": [{ "id": "e", "type": "box-blur" }] }),
+            "OUT_OF_RANGE",
+        ),
+    ] {
+        let patch = json!({ "clips": { "child": members } });
+        let error = bench.try_patch(PatchMode::MergePatch, &patch).unwrap_err();
+        assert_eq!(error.reason(), reason);
+    }
+}
+
+#[test]
 fn a_chain_of_parents_is_limited_wherever_it_is_joined() {
     let mut bench = Bench::new();
     let mut clips = json!({});

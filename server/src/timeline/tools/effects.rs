@@ -88,8 +88,8 @@ impl Transaction<'_, '_> {
     ) -> Checked<T> {
         let value = self.edit_clip(id, |clip, tx| {
             let value = change(clip, tx)?;
-            let curves = clip.keyframes.clone();
-            for name in curves.names() {
+            let changed = clip.clone();
+            for name in properties::at_risk(tx.find_clip(id)?, &changed) {
                 if properties::number(clip, name).is_none() && !properties::is_path(clip, name) {
                     clip.keyframes.remove(name);
                 }
