@@ -15,7 +15,8 @@ use super::claims::{self, Claim, Claims};
 use super::feed::Feed;
 use super::view::Capture;
 use super::{
-    Context, HEAVY_BYTES, History, Rules, State, Transaction, blocking, nexus, snapshot, weighed,
+    Context, EventKind, HEAVY_BYTES, History, Rules, State, Transaction, blocking, nexus, snapshot,
+    weighed,
 };
 use crate::error::{Code, Error, Result};
 use crate::journal::{Position, Ticket, shutting_down};
@@ -347,7 +348,8 @@ impl Scratch {
             let (events, _) = transaction.finish(&mut Vec::new());
             self.claims.note_commit(&events, &self.state);
             // There is no journal to recall claims from, so they are kept from the start.
-            let scenes = events.iter().filter_map(|it| self.state.get(&it.handle.id));
+            let created = events.iter().filter(|it| it.kind == EventKind::Created);
+            let scenes = created.filter_map(|it| self.state.get(&it.handle.id));
             scenes.for_each(|scene| self.claims.extend_back(scene, Vec::new()));
         }
         Ok(value)

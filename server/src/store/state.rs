@@ -41,6 +41,11 @@ impl State {
         self.mark.revision
     }
 
+    /// Where its journal ends.
+    pub fn position(&self) -> Position {
+        self.mark.position
+    }
+
     pub fn get(&self, scene_id: &str) -> Option<&Arc<Scene>> {
         self.scenes.get(scene_id).filter(|scene| !scene.deleted)
     }
