@@ -7,6 +7,9 @@ use serde::de::{Error as _, Unexpected};
 use crate::timeline::model::{Color, Scalar};
 use crate::timeline::view::{Checked, Fault, Range, one_of};
 
+/// The catalogue as text, with a key to its notation.
+pub const TABLE: &str = include_str!("effects.txt");
+
 pub const STICK_FIGURE: &str = "stick-figure";
 
 /// These need the frames or landmarks of a source, which an adjustment layer lacks.
@@ -42,7 +45,7 @@ pub enum ParamKind {
 
 /// In order of name.
 pub static ALL: LazyLock<Vec<EffectType>> = LazyLock::new(|| {
-    let entries = super::entries(include_str!("effects.txt"));
+    let entries = super::entries(TABLE);
     let mut all: Vec<_> = entries
         .map(|(name, params)| EffectType {
             name,

@@ -5,6 +5,9 @@ use std::sync::LazyLock;
 use super::effects::Param;
 use crate::timeline::view::{Checked, Fault};
 
+/// The catalogue as text, with a key to its notation.
+pub const TABLE: &str = include_str!("operators.txt");
+
 pub const OUTPUT: &str = "image.output";
 
 pub struct Operator {
@@ -23,7 +26,7 @@ pub struct Port {
 
 /// In order of id.
 pub static ALL: LazyLock<Vec<Operator>> = LazyLock::new(|| {
-    let entries = super::entries(include_str!("operators.txt"));
+    let entries = super::entries(TABLE);
     let entries = entries.flat_map(|(ids, spec)| expand(ids).into_iter().map(move |id| (id, spec)));
     let mut all: Vec<_> = entries
         .map(|(id, spec)| Operator::parse(id.leak(), spec))
