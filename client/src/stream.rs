@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use tokio::sync::oneshot;
 use tokio_stream::{Stream, StreamExt};
 use tonic::transport::Channel;
 use tonic::{Status, Streaming};
@@ -16,6 +17,8 @@ use crate::{Client, Result, Session};
 #[derive(Debug)]
 pub struct Run {
     responses: Streaming<StreamEditorResponse>,
+    /// Dropping the responses alone would leave the text flowing.
+    _sending: oneshot::Sender<()>,
 }
 
 /// What a tool returned.
@@ -72,10 +75,15 @@ impl Session {
             delta: Some(Delta::Data(delta.into())),
             ..Default::default()
         });
-        let requests = tokio_stream::once(first).chain(rest);
+        let (_sending, dropped) = oneshot::channel();
+        let requests =
+            futures_util::StreamExt::take_until(tokio_stream::once(first).chain(rest), dropped);
         let responses = self.client.editor().stream_editor(requests).await?;
         let responses = responses.into_inner();
-        Ok(Run { responses })
+        Ok(Run {
+            responses,
+            _sending,
+        })
     }
 
     /// Checks a complete text, and runs it unless it is malformed.

@@ -61,7 +61,10 @@ async fn what_no_summary_delivered_rides_on_the_next_call_once() {
         let mut live = Live::open(&session).await;
         live.write(begin("A") + &flawed_records()).await;
         live.next_record().await;
-        let _kept = (ending != "cancelled").then_some(live);
+        if ending == "cancelled" {
+            drop(live.run);
+            live.deltas.closed().await;
+        }
         if ending == "crashed" {
             daemon.crash_and_restart();
             session = daemon.session("s").await.agent("me");
