@@ -163,3 +163,20 @@ async fn a_long_answer_leaves_out_the_executed_records() {
     );
     assert_eq!(response.summary.unwrap().executed, 3999);
 }
+
+#[tokio::test]
+async fn the_example_of_the_manual_runs() {
+    let page = include_str!("../../../docs/streams.md");
+    let example = page
+        .split("````text\n")
+        .nth(1)
+        .unwrap()
+        .split("````")
+        .next()
+        .unwrap();
+    let daemon = Daemon::start();
+    assert_eq!(
+        run(&daemon.session("s").await, example).await.records.len(),
+        3
+    );
+}
