@@ -91,6 +91,7 @@ impl Editor {
                         playhead: scope.playhead,
                         ..Site::of(&scope.composition_id)
                     },
+                    node_block: None,
                 };
                 let done = change.run(transaction, call, &args)?;
                 let changed = undo::extend_step(transaction, &scope.step_id)?;

@@ -35,8 +35,11 @@ impl Canonical {
 
 /// Adds valid JSON without the white space between its tokens.
 fn push_line(text: &mut String, json: &str) {
+    // Without any white space there is nothing to tell apart, which is the usual case.
+    let is_spaced = json.bytes().fold(false, |any, byte| any | (byte <= b' '));
+    let bytes = json.bytes().take(if is_spaced { json.len() } else { 0 });
     let (mut in_string, mut escaped, mut kept_from) = (false, false, 0);
-    for (at, byte) in json.bytes().enumerate() {
+    for (at, byte) in bytes.enumerate() {
         if !in_string && byte.is_ascii_whitespace() {
             text.push_str(&json[kept_from..at]);
             kept_from = at + 1;

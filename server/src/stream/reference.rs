@@ -8,6 +8,8 @@ use foldhash::HashMap;
 use serde_json::value::RawValue;
 
 use super::Format;
+use super::members::Members;
+use super::scanner::Scanner;
 use crate::document::{Json, Object};
 use crate::error::{Error, Result, quoted};
 
@@ -132,7 +134,7 @@ impl Results {
 
     fn field(&self, name: &str, field: &str) -> Result<Json> {
         let result = match self.by_name.get(name) {
-            Some(Some(result)) => Json::parse(result.get())?,
+            Some(Some(result)) => result.get(),
             Some(None) => {
                 let message = format!("the record {} did not run; repair it first", quoted(name));
                 return Err(Error::invalid("REF_FAILED", message).with("ref", name));
@@ -146,16 +148,22 @@ impl Results {
                 return Err(Error::invalid("UNKNOWN_REF", message).suggest(name, known));
             }
         };
+        // Results are flat, so the scanner finds a member without building the others.
+        let mut scanner = Scanner::default();
+        scanner.scan(result.as_bytes());
+        let found = Members::new(result.as_bytes(), &scanner.spans).raw(field);
+        let found = found.and_then(|json| Json::parse(json).ok());
         let readable = |(key, value): &(&str, &Json)| {
             matches!(value, Json::Bool(_) | Json::Number(_) | Json::String(_))
                 // The clip of a node block is fixed by its begin record.
                 && (self.format != Format::NodeGraph || *key != "clipId")
         };
-        let fields = || (result.as_object().into_iter().flat_map(Object::iter)).filter(readable);
-        if let Some((_, value)) = fields().find(|(key, _)| *key == field) {
-            return Ok(value.clone());
+        if let Some(value) = found.filter(|value| readable(&(field, value))) {
+            return Ok(value);
         }
-        let known: Vec<_> = fields().map(|(key, _)| key).collect();
+        let result = Json::parse(result)?;
+        let fields = result.as_object().into_iter().flat_map(Object::iter);
+        let known: Vec<_> = fields.filter(readable).map(|(key, _)| key).collect();
         let (name, wanted, list) = (quoted(name), quoted(field), known.join(", "));
         let message = format!("the result of {name} has no field {wanted} (it has {list})");
         Err(Error::invalid("UNKNOWN_RESULT_FIELD", message).suggest(field, known))

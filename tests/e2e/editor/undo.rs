@@ -70,8 +70,16 @@ async fn steps_go_back_and_forth_one_commit_each_also_after_a_restart() {
     daemon.crash_and_restart();
     let session = daemon.session("s").await;
     let mut revision = session.get::<Value>("comp-1").await.unwrap().revision;
-    for _ in 0..2 {
+    // A plain patch has no inverse, so after one a step has to be found by replay.
+    for patches in [false, true] {
         for state in states.iter().rev().skip(1) {
+            for handle in session.list().await.unwrap().iter().filter(|_| patches) {
+                session
+                    .patch(&handle.id, PatchMode::JsonPatch, &json!([]))
+                    .await
+                    .unwrap();
+                revision += 1;
+            }
             revision += 1;
             assert_eq!(session.undo("").await.unwrap().revision, revision);
             assert_eq!(everything(&session).await, *state);
@@ -266,4 +274,75 @@ async fn undoing_a_patch_keeps_later_patches_to_other_paths() {
     call(&other, "scene_patch", patch(json!({"text": 2}), "")).await;
     let error = refused(me.undo("").await, Code::FailedPrecondition, "STEP_CONFLICT");
     assert!(error.to_string().contains("/text"), "{error}");
+}
+
+/// Two agents take turns at random, each within one step and on clips of its own.
+#[tokio::test]
+async fn undoing_one_of_two_interleaved_steps_leaves_the_other() {
+    let daemon = Daemon::start();
+    for seed in 0..12 {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let both = daemon.session(&format!("both-{seed}")).await;
+        let alone = daemon.session(&format!("alone-{seed}")).await;
+        let mut workers =
+            [(&both, "gone"), (&both, "kept"), (&alone, "kept")].map(|it| (it, Value::Null));
+        for round in 0..30 {
+            let (chosen, choice) = (
+                if rng.bool() || round == 0 { 0..1 } else { 1..3 },
+                rng.u8(..5),
+            );
+            for ((session, step_id), clip) in &mut workers[chosen] {
+                let (tool, args) = match if clip.is_null() { 0 } else { choice } {
+                    0 => (
+                        "createSolidClip",
+                        json!({"trackId": "video-1", "start": round * 9}),
+                    ),
+                    1 => (
+                        "createTrack",
+                        json!({"type": "video", "name": round.to_string()}),
+                    ),
+                    2 => (
+                        "addKeyframe",
+                        json!({"clipId": clip, "keys": {"opacity": [[round % 4, 1]]}}),
+                    ),
+                    3 => (
+                        "addEffect",
+                        json!({"clipId": clip, "effectType": "vignette"}),
+                    ),
+                    _ => ("deleteClip", json!({"clipId": clip.take()})),
+                };
+                let request = CallToolRequest {
+                    step_id: step_id.to_string(),
+                    ..Default::default()
+                };
+                let answer = session
+                    .call_with::<Value>(request, tool, &args)
+                    .await
+                    .unwrap();
+                if tool == "createSolidClip" {
+                    *clip = answer.result["clipId"].clone();
+                }
+            }
+        }
+        if seed % 2 == 0 {
+            both.patch("comp-1", PatchMode::JsonPatch, &json!([]))
+                .await
+                .unwrap();
+        }
+        let before = timeline(&both).await;
+        both.undo("gone").await.unwrap();
+        let outline = async |session| {
+            let mut lines = without_ids(&timeline(session).await);
+            // Stacking numbers count the clips that are gone.
+            lines.retain(|line| !line.contains("order="));
+            lines
+        };
+        assert_eq!(outline(&both).await, outline(&alone).await, "seed {seed}");
+        both.redo("gone").await.unwrap();
+        assert_eq!(
+            without_ids(&timeline(&both).await),
+            without_ids(&before),
+            "seed {seed}"
+        );
+    }
 }

@@ -8,11 +8,12 @@ use std::sync::OnceLock;
 
 use serde_json::{Map, json};
 
-use super::run::node_input_schema;
 use super::tools;
 use crate::document::to_text;
 use crate::error::Result;
 use crate::stream::Format;
+use crate::timeline::catalog::{effects, operators};
+use signature::Listing;
 
 pub struct Protocol {
     pub format: Format,
@@ -59,7 +60,8 @@ fn wording(format: Format) -> Wording {
                 CLIP_ID.",
             rules: "Every record works on that clip, so leave clipId out of args. \
                 editOperatorGraph edits the graph that the block last made or named, unless it \
-                gives an effectId. A new graph has the nodes \"frame\" and \"output\".\n\
+                gives an effectId. A new graph has the nodes \"frame\" and \"output\". \
+                addKeyframe takes only the arguments listed below, and its keys are a list.\n\
                 Running a block twice adds its effects twice. To repair one, write only what \
                 failed.",
             example: include_str!("node-graph.md"),
@@ -97,14 +99,12 @@ impl Protocol {
             example,
         } = wording(format);
         let (fence, sample_begin) = (format.name(), format.sample_begin());
-        let (mut allowed_tools, mut schemas, mut listing) = (Vec::new(), Map::new(), String::new());
+        let (mut allowed_tools, mut schemas, mut listing) =
+            (Vec::new(), Map::new(), Listing::default());
         for tool in tools().iter().filter(|tool| tool.is_in(format)) {
-            let (description, schema) = match format {
-                Format::NodeGraph => node_input_schema(tool),
-                _ => (tool.description, (tool.input_schema)()),
-            };
+            let (description, schema) = (tool.description, tool.schema_in(format));
             allowed_tools.push(tool.name);
-            listing += &signature::describe(tool.name, description, &schema);
+            listing.add(tool.name, description, &schema);
             let entry = json!({ "description": description, "inputSchema": schema });
             schemas.insert(tool.name.to_owned(), entry);
         }
@@ -124,6 +124,13 @@ impl Protocol {
             "tools": schemas,
             "example": example,
         });
+        let catalogues = match format {
+            Format::Scene | Format::NodeGraph => {
+                format!("\n{}\n{}", effects::TABLE, operators::TABLE)
+            }
+            Format::Scened => String::new(),
+        };
+        let listing = listing.text;
         let prompt = format!(
             "To {purpose}, write a fenced block named {fence} in your reply. Each record in it \
              runs as soon as you have written it. For example:\n\n\
@@ -140,7 +147,7 @@ impl Protocol {
              it, and you are told of it afterwards.\n\
              {rules}\n\n\
              Tools (? marks an optional argument; any other argument is an error):\n\
-             {listing}"
+             {listing}{catalogues}"
         );
         let pointer = format!(
             "To {purpose}, write a ```{fence} block: {sample_begin}, one {RECORD} a line, then \

@@ -2,13 +2,40 @@
 
 use serde_json::Value;
 
-/// The tool on one line, and its description below.
-pub fn describe(name: &str, description: &str, schema: &Value) -> String {
-    let description = description.split_whitespace().collect::<Vec<_>>().join(" ");
-    format!("\n{name} {}\n  {description}\n", members(schema))
+/// From this many arguments in common with an earlier tool, only their names are repeated.
+const WORTH_SHARING: usize = 8;
+
+#[derive(Default)]
+pub struct Listing {
+    pub text: String,
+    /// Each tool so far, with its arguments.
+    earlier: Vec<(&'static str, Vec<String>)>,
 }
 
-fn members(schema: &Value) -> String {
+impl Listing {
+    /// The tool on one line, and its description below.
+    pub fn add(&mut self, name: &'static str, description: &str, schema: &Value) {
+        let all = members(schema);
+        let mut shown = all.clone();
+        for (tool, theirs) in &self.earlier {
+            let (shared, own): (Vec<_>, _) =
+                shown.iter().cloned().partition(|it| theirs.contains(it));
+            if shared.len() >= WORTH_SHARING {
+                let names: Vec<_> = shared
+                    .iter()
+                    .filter_map(|it| it.split(':').next())
+                    .collect();
+                shown = own;
+                shown.push(format!("and as in {tool}: {}", names.join(" ")));
+            }
+        }
+        let description = description.split_whitespace().collect::<Vec<_>>().join(" ");
+        self.text += &format!("\n{name} {{{}}}\n  {description}\n", shown.join(", "));
+        self.earlier.push((name, all));
+    }
+}
+
+fn members(schema: &Value) -> Vec<String> {
     let required = schema["required"].as_array().map_or(&[][..], Vec::as_slice);
     let properties = schema["properties"].as_object().into_iter().flatten();
     let members = properties.map(|(name, schema)| {
@@ -21,7 +48,7 @@ fn members(schema: &Value) -> String {
         let note = note.map(|note| format!(" ({})", note.trim_end_matches('.')));
         format!("{name}{mark}: {}{}", kind(schema), note.unwrap_or_default())
     });
-    format!("{{{}}}", members.collect::<Vec<_>>().join(", "))
+    members.collect()
 }
 
 fn kind(schema: &Value) -> String {
@@ -48,7 +75,9 @@ fn kind(schema: &Value) -> String {
     }
     match schema["type"].as_str() {
         Some("array") => format!("[{}]", kind(&schema["items"])),
-        Some("object") if schema.get("properties").is_some() => members(schema),
+        Some("object") if schema.get("properties").is_some() => {
+            format!("{{{}}}", members(schema).join(", "))
+        }
         Some("object") => format!("{{<name>: {}}}", kind(&schema["additionalProperties"])),
         Some(name @ ("number" | "integer")) => format!("{name}{}", range(schema)),
         Some(name) => name.to_owned(),

@@ -7,9 +7,8 @@ use serde_json::value::{RawValue, to_raw_value};
 
 use super::Desk;
 use super::ledger::Ledger;
-use super::node::PinnedClip;
 use super::ownership::{Binding, Cleared, Ownership};
-use crate::document::Json;
+use crate::document::{Json, Limits};
 use crate::editor::compositions::{self, Site};
 use crate::editor::feedback::Subject;
 use crate::editor::report::counted;
@@ -19,6 +18,7 @@ use crate::error::{Code, Error, Result, quoted};
 use crate::store::{Origin, State, Transaction};
 use crate::stream::{Begin, Canonical, Place, Record, Results, Target};
 use crate::timeline::Entities;
+use crate::timeline::tools::NodeBlock;
 
 /// What the ids in a summary may take of a 4 MiB message.
 const SUMMARY_BYTES: usize = 3 << 20;
@@ -28,10 +28,11 @@ pub struct Block {
     pub summary: BlockSummary,
     pub results: Results,
     pub ownership: Option<Ownership>,
-    clip: Option<PinnedClip>,
+    node_block: Option<NodeBlock>,
     begun_at: Place,
-    /// `None` if its text is not to be stored.
-    text: Option<Canonical>,
+    /// `None` if its text is not to be stored, and an error once it is too large to be.
+    text: Option<Result<Canonical>>,
+    limits: Limits,
 }
 
 /// What a record did, as it is journaled for resuming.
@@ -101,7 +102,7 @@ impl Subject {
 
 impl Block {
     /// `stores_text` is false when the text came from the stored stream.
-    pub fn new(begin: &Begin, binding: Binding, stores_text: bool) -> Self {
+    pub fn new(begin: &Begin, binding: Binding, stores_text: bool, limits: Limits) -> Self {
         let format = begin.target.format();
         let mut block = Self {
             subject: Subject::of(&begin.target),
@@ -114,17 +115,18 @@ impl Block {
             },
             results: Results::new(format),
             ownership: None,
-            clip: None,
+            node_block: None,
             begun_at: begin.place,
             text: None,
+            limits,
         };
         match &begin.target {
             Target::Scene { name, replace, .. } => {
                 block.summary.scene = name.into();
                 block.ownership = Some(Ownership::new(name.clone(), binding, *replace));
-                block.text = stores_text.then(|| Canonical::new(begin));
+                block.text = stores_text.then(|| Ok(Canonical::new(begin)));
             }
-            Target::Clip { id } => block.clip = Some(PinnedClip::new(id)),
+            Target::Clip { id } => block.node_block = Some(NodeBlock::new(id)),
             Target::Session => {}
         }
         block
@@ -140,7 +142,7 @@ impl Block {
         let args = self.arguments(record);
         let outcome = ledger.once(desk, (record.place, record.text()), |transaction| {
             let mut outcome = Outcome::default();
-            if let Err(error) = self.execute(transaction, &scope, record, args, &mut outcome) {
+            if let Err(error) = self.execute(transaction, &scope, record, &args, &mut outcome) {
                 outcome.problem = Some(Problem::failure(record.place, error));
             }
             outcome.revision = transaction.revision();
@@ -148,13 +150,17 @@ impl Block {
         })?;
 
         self.note_cleared(outcome.cleared);
-        self.text.iter_mut().for_each(|text| text.push(record));
+        self.add_to_text(record);
+        if let (Some(block), Ok(args)) = (&mut self.node_block, &args) {
+            let result = outcome
+                .result
+                .as_ref()
+                .and_then(|it| Json::parse(it.get()).ok());
+            block.observe(&record.tool, args, result.as_ref());
+        }
         self.summary.created.extend(&outcome.created);
         let status = match &outcome.result {
             Some(result) => {
-                self.clip
-                    .iter_mut()
-                    .for_each(|clip| clip.note_result(&record.tool, result.get()));
                 self.results.succeeded(&record.name, result.clone());
                 Status::Executed
             }
@@ -176,7 +182,16 @@ impl Block {
         })
     }
 
-    fn arguments(&mut self, record: &Record) -> Result<Json> {
+    fn add_to_text(&mut self, record: &Record) {
+        if let Some(Ok(text)) = &mut self.text {
+            text.push(record);
+            if let Err(too_large) = self.limits.check_size(text.size()) {
+                self.text = Some(Err(too_large));
+            }
+        }
+    }
+
+    fn arguments(&self, record: &Record) -> Result<Json> {
         let args = self.results.resolve(record.args()?)?;
         let removes = |operation: &str| operation.trim().eq_ignore_ascii_case("remove");
         if record.tool == "editMotionAdjustment"
@@ -188,10 +203,7 @@ impl Block {
             let message = "args.operation: a stream cannot remove clips; call the tool instead";
             return Err(Error::invalid("TOOL_NOT_ALLOWED", message).with("path", "args.operation"));
         }
-        match &mut self.clip {
-            Some(clip) => clip.complete(&record.tool, &args),
-            None => Ok(args),
-        }
+        Ok(args)
     }
 
     fn execute(
@@ -199,7 +211,7 @@ impl Block {
         transaction: &mut Transaction,
         scope: &Scope,
         record: &Record,
-        args: Result<Json>,
+        args: &Result<Json>,
         outcome: &mut Outcome,
     ) -> Result<()> {
         // In the first record's commit, so that no watcher sees the scene empty in between.
@@ -221,8 +233,10 @@ impl Block {
                 playhead: scope.playhead,
                 owner: self.ownership.as_ref().map(|_| &*self.summary.document_id),
             },
+            node_block: self.node_block.as_ref(),
         };
-        let done = transaction.attempt(|transaction| change.run(transaction, call, &args?))?;
+        let args = args.as_ref().map_err(Error::clone)?;
+        let done = transaction.attempt(|transaction| change.run(transaction, call, args))?;
         outcome.result = to_raw_value(&Scalars(&done.result)).ok().map(Arc::from);
         outcome.created = done.created;
         Ok(())
@@ -307,8 +321,8 @@ impl Block {
         let Some(ownership) = &self.ownership else {
             return Ok(());
         };
-        let text = self.text.take().filter(|_| complete).map(Canonical::finish);
-        let stored = text.map_or(Ok(()), |text| ownership.store(transaction, &text));
+        let text = self.text.take().filter(|_| complete);
+        let stored = text.map_or(Ok(()), |text| ownership.store(transaction, &text?.finish()));
         ownership.close(transaction, self.summary.counts, complete && stored.is_ok())?;
         stored
     }

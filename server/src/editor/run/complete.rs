@@ -119,7 +119,8 @@ impl Editor {
             None => turn.finish(Ok(Ledger::new(scope))).await?,
         };
         let parser = self.parser(&ledger.scope, false);
-        let mut driver = Driver::new(session, parser, Runner::new(ledger, mode), entry);
+        let runner = Runner::new(ledger, mode, self.store.rules().limits);
+        let mut driver = Driver::new(session, parser, runner, entry);
         driver.scratch = scratch;
         let report = driver.run_all(&text, (!dry_run).then_some(&caller)).await;
         driver.batch.ticket.durable().await?;

@@ -53,14 +53,14 @@ impl Editor {
             entry
         });
         let (sender, mut batches) = mpsc::channel(QUEUED_BATCHES);
-        let parser = self.parser(&scope, echo_chat);
+        let (parser, limits) = (self.parser(&scope, echo_chat), self.store.rules().limits);
         let task = tokio::spawn(async move {
             let ledger = match key {
                 Some(key) => Ledger::resumable(scope, session.clone().turn().await?, key).await?,
                 None => Ledger::new(scope),
             };
             let step_id = ledger.scope.step_id.clone();
-            let runner = Runner::new(ledger, Mode::Live { echo_chat });
+            let runner = Runner::new(ledger, Mode::Live { echo_chat }, limits);
             let mut driver = Driver::new(session, parser, runner, entry);
             driver.batch.outputs.push(Output::Started { step_id });
             driver.serve(text, sender).await

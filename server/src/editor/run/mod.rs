@@ -8,7 +8,6 @@ mod block;
 mod complete;
 mod ledger;
 mod live;
-mod node;
 mod open;
 mod ownership;
 mod runner;
@@ -17,7 +16,6 @@ use std::sync::Arc;
 
 pub use complete::Source;
 pub use live::StreamOptions;
-pub(super) use node::input_schema as node_input_schema;
 pub(super) use open::OpenRuns;
 
 use super::{Editor, Output, Scope, tools};

@@ -5,6 +5,7 @@ use compact_str::CompactString;
 use super::Desk;
 use super::block::{self, Block};
 use super::ledger::Ledger;
+use crate::document::Limits;
 use crate::editor::feedback::{Feedback, Subject, Undelivered};
 use crate::editor::report::Counts;
 use crate::editor::{Output, Problem, RecordResult, RunSummary, Status, tools};
@@ -17,6 +18,7 @@ pub struct Runner {
     pub ledger: Ledger,
     pub outputs: Vec<Output>,
     mode: Mode,
+    limits: Limits,
     /// `None` between blocks, and in one that found nothing to work on.
     block: Option<Box<Block>>,
     counts: Counts,
@@ -37,11 +39,12 @@ pub enum Mode {
 }
 
 impl Runner {
-    pub fn new(ledger: Ledger, mode: Mode) -> Self {
+    pub fn new(ledger: Ledger, mode: Mode, limits: Limits) -> Self {
         Self {
             ledger,
             outputs: Vec::new(),
             mode,
+            limits,
             block: None,
             counts: Counts::default(),
             feedback: Feedback::default(),
@@ -136,7 +139,7 @@ impl Runner {
             *replace |= !*begun;
             (*begun, stores_text) = (true, false);
         }
-        let block = Block::new(&begin, binding, stores_text);
+        let block = Block::new(&begin, binding, stores_text, self.limits);
         self.outputs
             .push(Output::BlockStarted(Box::new(block.summary.clone())));
         self.block = Some(Box::new(block));

@@ -23,18 +23,8 @@ use crate::document::Json;
 use crate::error::{Code, Error, Result, quoted};
 use crate::store::{Caller, Transaction};
 use crate::stream::Format;
-use crate::timeline::tools::{CreateComposition, parse_args, schema_of};
+use crate::timeline::tools::{CreateComposition, NodeBlock, parse_args, schema_of};
 use crate::timeline::{self, Entities};
-
-/// The tools of a node block.
-const NODE_TOOLS: [&str; 6] = [
-    "addEffect",
-    "updateEffect",
-    "removeEffect",
-    "addKeyframe",
-    "createImageNodeGraph",
-    "editOperatorGraph",
-];
 
 /// Tools of MasterSelects whose names hold one of these words need what scened does not have.
 const NOT_OFFERED: [(&str, &str); 4] = [
@@ -72,6 +62,8 @@ pub(super) enum Change {
 pub(super) struct Call<'a> {
     pub session_id: &'a str,
     pub site: Site<'a>,
+    /// Set in a node block, which pins its calls to a clip.
+    pub node_block: Option<&'a NodeBlock>,
 }
 
 pub(super) struct Done {
@@ -84,7 +76,10 @@ impl Change {
         let (result, created) = match self {
             Self::Session(run) => (run(transaction, call, args)?, Entities::default()),
             Self::Timeline(tool) => {
-                let (result, made) = call.site.edit(transaction, |edit| (tool.run)(edit, args))?;
+                let (result, made) = call.site.edit(transaction, |edit| match call.node_block {
+                    Some(block) => block.clone().run(edit, tool, args),
+                    None => (tool.run)(edit, args),
+                })?;
                 (result, made.created)
             }
         };
@@ -185,11 +180,21 @@ pub fn tools() -> &'static [Tool] {
 }
 
 impl Tool {
+    /// The schema of its arguments in a block of this format.
+    pub(super) fn schema_in(&self, format: Format) -> serde_json::Value {
+        match (format, self.action) {
+            (Format::NodeGraph, Action::Change(Change::Timeline(tool))) => {
+                NodeBlock::input_schema(tool)
+            }
+            _ => (self.input_schema)(),
+        }
+    }
+
     /// Whether a block of this format may call it.
     pub fn is_in(&self, format: Format) -> bool {
         match format {
             Format::Scene => self.streamable,
-            Format::NodeGraph => NODE_TOOLS.contains(&self.name),
+            Format::NodeGraph => NodeBlock::TOOLS.contains(&self.name),
             Format::Scened => matches!(self.name, "scene_create" | "scene_patch"),
         }
     }

@@ -34,7 +34,7 @@ pub struct Patch {
     scene_id: String,
     /// What to change, written as the mode says.
     #[serde(default, rename = "patch")]
-    #[schemars(with = "serde_json::Value", required)]
+    #[schemars(with = "serde_json::Value", !default)]
     _patch: IgnoredAny,
     /// shallow_merge (the default): the patch's keys overwrite. merge_patch: RFC 7396.
     /// json_patch: RFC 6902. replace: the patch becomes the content. append: the patch maps

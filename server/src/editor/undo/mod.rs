@@ -1,10 +1,10 @@
 //! Steps, and taking them back.
 //!
-//! A step's note says only where its commits are. Undoing it compares the scenes before and
-//! after those commits with the scenes now, so it can keep what others have done since, and a
-//! commit costs nothing extra for being undoable. A redo is the undoing of an undo's commit.
+//! Undoing a step compares the scenes before and after its commits with the scenes now, so it
+//! can keep what others have done since. A redo is the undoing of an undo's commit.
 
 mod json;
+mod past;
 mod stretch;
 
 use compact_str::CompactString;
@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::Editor;
 use crate::error::{Code, Error, Result, quoted};
 use crate::id;
+use crate::journal::Position;
 use crate::store::{Caller, Note, Noted, Origin, Space, State, Transaction, blocking};
 
 /// How often a step is read again because it grew meanwhile.
@@ -45,16 +46,31 @@ pub fn extend_step(transaction: &mut Transaction, step_id: &str) -> Result<bool>
         return Ok(false);
     }
     let noted = transaction.state().note(Space::Step, step_id);
-    if noted
-        .map(Noted::read::<Step>)
-        .transpose()?
-        .is_some_and(|step| step.undone)
-    {
+    let step = noted.map(Noted::read::<Step>).transpose()?;
+    let start = noted
+        .map(|noted| noted.first)
+        .filter(|_| step.is_some_and(|step| !step.undone));
+    let (agent, undone) = (transaction.agent_id().into(), false);
+    note_step(transaction, step_id, &Step { agent, undone }, start)?;
+    Ok(true)
+}
+
+/// `start` is where the step's commits begin. Without one, they begin with this commit.
+fn note_step(
+    transaction: &mut Transaction,
+    step_id: &str,
+    step: &Step,
+    start: Option<Position>,
+) -> Result<()> {
+    if start.is_none() && transaction.state().note(Space::Step, step_id).is_some() {
         transaction.note(Note::forget(Space::Step, step_id));
     }
-    let (agent, undone) = (transaction.agent_id().into(), false);
-    transaction.note(Note::new(Space::Step, step_id, &Step { agent, undone }));
-    Ok(true)
+    let note = Note {
+        detail: past::way_back(transaction, start)?,
+        ..Note::new(Space::Step, step_id, step)
+    };
+    transaction.note(note);
+    Ok(())
 }
 
 impl Direction {
@@ -125,7 +141,8 @@ impl Editor {
             }
             let (noted, step) = direction.choose(turn.state(), step_id, caller.agent_id())?;
             let (key, last) = (noted.key.clone(), noted.last);
-            let reading = blocking(move || stretch::of_step(&history, &noted));
+            let scratch = turn.scratch();
+            let reading = blocking(move || past::stretches(&history, scratch, &noted));
             // Others may write while the history is read, unless they keep adding to this step.
             let stretches;
             if attempt < ATTEMPTS {
@@ -178,10 +195,8 @@ fn commit(
             format!("cannot {verb} step {name}: {error}. Undo the later change first{fix}");
         Error::new(Code::FailedPrecondition, "STEP_CONFLICT", message).with("step_id", &step_id)
     })?;
-    // From now on the step's commits start with this one.
-    transaction.note(Note::forget(Space::Step, &step_id));
     let undone = direction == Direction::Undo;
-    transaction.note(Note::new(Space::Step, &step_id, &Step { undone, ..step }));
+    note_step(transaction, &step_id, &Step { undone, ..step }, None)?;
     let revision = transaction.revision();
     Ok(Reversal { step_id, revision })
 }

@@ -4,13 +4,12 @@ use std::any::Any;
 use std::sync::Arc;
 
 use compact_str::CompactString;
-use foldhash::HashMap;
 
 use super::json;
 use crate::document::{Document, Json, Object, Pointer};
 use crate::editor::compositions::{FIRST, Site};
 use crate::error::{Code, Error, Result};
-use crate::store::{History, Noted, Scene, Transaction};
+use crate::store::{Scene, Transaction};
 use crate::timeline::Timeline;
 
 /// The members of a timeline that no tool changes, but a patch may.
@@ -25,40 +24,9 @@ const SETTINGS: [&str; 6] = [
 
 /// A scene before and after some events. `None`: it did not exist.
 pub struct Stretch {
-    scene_id: CompactString,
-    before: Option<Arc<Scene>>,
-    after: Option<Arc<Scene>>,
-}
-
-/// The stretches of a step, in the order in which they start.
-pub fn of_step(history: &History, step: &Noted) -> Result<Vec<Stretch>> {
-    let mut stretches: Vec<Stretch> = Vec::new();
-    let mut open = HashMap::default();
-    let end = history.retrace(step.first, step.last, |before, entry| {
-        for event in &entry.events {
-            let scene_id = &event.handle.id;
-            if event
-                .origin
-                .as_ref()
-                .is_some_and(|origin| origin.step_id == step.key)
-            {
-                open.entry(scene_id.clone()).or_insert_with(|| {
-                    stretches.push(Stretch {
-                        scene_id: scene_id.clone(),
-                        before: before.get(scene_id).cloned(),
-                        after: None,
-                    });
-                    stretches.len() - 1
-                });
-            } else if let Some(index) = open.remove(scene_id) {
-                stretches[index].after = before.get(scene_id).cloned();
-            }
-        }
-    })?;
-    for (scene_id, index) in open {
-        stretches[index].after = end.get(&scene_id).cloned();
-    }
-    Ok(stretches)
+    pub scene_id: CompactString,
+    pub before: Option<Arc<Scene>>,
+    pub after: Option<Arc<Scene>>,
 }
 
 pub fn take_back(transaction: &mut Transaction, stretches: &[Stretch], force: bool) -> Result<()> {
@@ -108,7 +76,7 @@ impl Stretch {
         // The scene came, went or changed its schema, so it is judged and put back as a whole.
         let untouched = match (&self.after, &now) {
             (Some(after), Some(now)) => {
-                after.version == now.version
+                Arc::ptr_eq(after, now)
                     || after.schema == now.schema && whole(&*after.content) == whole(&*now.content)
             }
             (after, now) => after.is_none() && now.is_none(),
