@@ -1,21 +1,27 @@
-//! Keeps references between scenes sound: what a scene embeds exists, and never embeds it back.
+//! Keeps references between scenes sound: what a scene embeds exists, never embeds it back, and
+//! lies no deeper than a frame can be drawn.
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::{Event, EventKind, Rules, Scene, State};
 use crate::error::{Code, Error, Result};
+use crate::timeline::DEEPEST_NESTING;
 
 /// Checks the scenes that `events` changed, as they are in `state`.
 pub(super) fn check(state: &State, rules: &Rules, events: &[Event]) -> Result<()> {
+    let mut linking = Vec::new();
     for event in events {
         if let Some(scene) = state.get(&event.handle.id) {
             check_embedded(state, scene)?;
+            if may_add_link(event, scene) {
+                linking.push(&*scene.id);
+            }
         }
         if event.kind == EventKind::Deleted && rules.schema(&event.handle.schema).is_some() {
             check_unused(state, event)?;
         }
     }
-    Ok(())
+    check_depth(state, &linking)
 }
 
 fn check_embedded(state: &State, root: &Scene) -> Result<()> {
@@ -41,6 +47,50 @@ fn check_embedded(state: &State, root: &Scene) -> Result<()> {
     Ok(())
 }
 
+/// A tool's patch spells out each id that it embeds, while another may copy or append to one.
+fn may_add_link(event: &Event, scene: &Scene) -> bool {
+    let is_by_hand = event.origin.is_none();
+    let embedded = scene.content.nested_scenes();
+    embedded
+        .iter()
+        .any(|id| is_by_hand || event.patch.contains(id))
+}
+
+/// Measures the longest chain through each of `ids`, which takes a look at every scene.
+fn check_depth(state: &State, ids: &[&str]) -> Result<()> {
+    if ids.is_empty() {
+        return Ok(());
+    }
+    let [mut inner, mut outer] = <[Links; 2]>::default();
+    for user in state.scenes() {
+        for id in user.content.nested_scenes() {
+            inner.entry(&user.id).or_default().push(id);
+            outer.entry(id).or_default().push(&user.id);
+        }
+    }
+    let is_too_deep = |id: &&str| reach(&outer, id) + reach(&inner, id) > DEEPEST_NESTING;
+    let Some(id) = ids.iter().copied().find(is_too_deep) else {
+        return Ok(());
+    };
+    let message = format!(
+        "scenes would nest more than {DEEPEST_NESTING} deep through \"{id}\"; flatten some"
+    );
+    let error = Error::invalid("NESTING_TOO_DEEP", message);
+    Err(error.with("scene_id", id).with("limit", DEEPEST_NESTING))
+}
+
+type Links<'a> = HashMap<&'a str, Vec<&'a str>>;
+
+/// How many links in a row lead on from a scene, counted to one past the limit.
+fn reach<'a>(links: &Links<'a>, from: &'a str) -> usize {
+    let next = |level: &HashSet<&'a str>| {
+        let linked = level.iter().filter_map(|id| links.get(id)).flatten();
+        Some(linked.copied().collect::<HashSet<_>>()).filter(|level| !level.is_empty())
+    };
+    let levels = std::iter::successors(Some(HashSet::from_iter([from])), next);
+    levels.skip(1).take(DEEPEST_NESTING + 1).count()
+}
+
 fn check_unused(state: &State, deletion: &Event) -> Result<()> {
     let (id, schema) = (&deletion.handle.id, &deletion.handle.schema);
     if state
@@ -58,5 +108,46 @@ fn check_unused(state: &State, deletion: &Event) -> Result<()> {
             Err(Error::new(Code::FailedPrecondition, "SCENE_IN_USE", message).with("used_by", user))
         }
         None => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::document::{Json, PatchMode};
+    use crate::store::{Origin, Patch, Transaction};
+    use crate::timeline::{SCHEMA, Timeline};
+
+    fn embed(transaction: &mut Transaction, outer: usize, inner: usize) -> Result<()> {
+        let clip = serde_json::json!({
+            "trackId": "video-1", "kind": "composition", "start": 0, "duration": 1,
+            "compositionId": format!("c{inner}"),
+        });
+        let patch = Patch {
+            patch: Json::parse(&format!(r#"{{"clips": {{"nested": {clip}}}}}"#))?,
+            mode: Some(PatchMode::MergePatch),
+            ..Patch::default()
+        };
+        transaction.attempt(|it| it.patch(&format!("c{outer}"), &patch).map(drop))
+    }
+
+    #[test]
+    fn a_chain_of_timelines_is_limited_wherever_it_is_joined() {
+        for (last, by_tool) in [(0, false), (4, false), (8, false), (4, true), (8, true)] {
+            let (mut state, rules, claims) = Default::default();
+            let mut it = Transaction::begin(&mut state, &rules, &claims, Default::default(), "a");
+            if by_tool {
+                it.set_origin(Origin::default());
+            }
+            for n in 0..=DEEPEST_NESTING + 1 {
+                let (id, content) = (format!("c{n}"), Box::new(Timeline::first()));
+                it.create_document(Some(&id), SCHEMA, content).unwrap();
+            }
+            for n in (0..=DEEPEST_NESTING).filter(|n| *n != last) {
+                embed(&mut it, n, n + 1).unwrap();
+            }
+            let error = embed(&mut it, last, last + 1).unwrap_err();
+            assert_eq!(error.reason(), "NESTING_TOO_DEEP");
+        }
     }
 }
