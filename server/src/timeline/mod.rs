@@ -188,6 +188,7 @@ impl Timeline {
             None => Some(Via::Parent),
             Some(new) => {
                 let same = new.has_properties_of(old)
+                    && new.track_id == old.track_id
                     && new.transition_in == old.transition_in
                     && new.transition_out == old.transition_out;
                 (!same).then_some(Via::TransitionIn)

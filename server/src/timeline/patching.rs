@@ -30,11 +30,17 @@ impl Document for Timeline {
         let Some(overlay) = &self.pending else {
             return Ok(Vec::new());
         };
-        let (settled, given) = self.absorb(overlay)?;
+        let (settled, given, touched) = self.absorb(overlay)?;
         let mut edits = Vec::new();
         overlay.corrections(&given, &Pointer::ROOT, &mut edits);
         if given != settled.composition {
             edits.extend(edits_between(&given, &settled.composition)?);
+        }
+        for (id, out_point) in touched.kept_out_points() {
+            if !states_out_point(overlay, id) {
+                let path = Pointer::ROOT.key("clips").key(id).key("outPoint");
+                edits.push(Edit::Set(path, out_point.to_json()));
+            }
         }
         if edits.is_empty() {
             *self = settled;
@@ -69,14 +75,14 @@ impl Timeline {
         if matches!(content, Json::Null) {
             return Ok(empty);
         }
-        let (mut timeline, _) = empty.absorb(&Overlay::Raw(content.clone()))?;
+        let (mut timeline, ..) = empty.absorb(&Overlay::Raw(content.clone()))?;
         timeline.size = Writer::text_of(&timeline.composition, content.text_len()).len();
         Ok(timeline)
     }
 
-    /// The timeline that `overlay` leads to, and its composition before what is derived
-    /// was brought up to date.
-    fn absorb(&self, overlay: &Overlay) -> Result<(Self, Composition)> {
+    /// The timeline that `overlay` leads to, its composition before what is derived was
+    /// brought up to date, and what changed.
+    fn absorb(&self, overlay: &Overlay) -> Result<(Self, Composition, Touched)> {
         let mut given = self.composition.clone();
         given.absorb(overlay).map_err(|fault| fault.in_timeline())?;
         let mut touched = Touched::between(self, &given);
@@ -86,18 +92,19 @@ impl Timeline {
             size: self.size,
             pending: None,
         };
-        next.complete_entities(&mut touched);
+        next.complete_entities(overlay, &mut touched);
         next.complete_track_order(&touched);
-        if states_duration(overlay) && next.duration.0 != next.settled_duration() {
+        let is_new = matches!(overlay, Overlay::Raw(_)) || next.duration != self.duration;
+        if is_new && states_duration(overlay) && next.duration.0 != next.settled_duration() {
             next.composition.fixed_duration = true;
         }
         next.composition.duration = next.settled_duration().into();
         rules::check(&next, &touched).map_err(|fault| fault.in_timeline())?;
-        Ok((next, given))
+        Ok((next, given, touched))
     }
 
     /// Fills in the defaults of the changed entities, and indexes them.
-    fn complete_entities(&mut self, touched: &mut Touched) {
+    fn complete_entities(&mut self, overlay: &Overlay, touched: &mut Touched) {
         let (composition, index) = (&mut self.composition, &mut self.index);
         for (id, [old, new]) in &mut touched.tracks {
             if let Some(track) = new.as_mut().filter(|track| track.r#type == TrackType::Midi) {
@@ -115,6 +122,10 @@ impl Timeline {
         for (id, [old, new]) in clips {
             if let Some(given) = new {
                 let mut complete = Clip::clone(given);
+                let is_stale = |old: &Clip| given.has_stale_out_point(old);
+                if old.as_deref().is_some_and(is_stale) && !states_out_point(overlay, id) {
+                    complete.out_point = None;
+                }
                 complete.complete();
                 complete.order.get_or_insert_with(|| index.next_order());
                 if complete != **given {
@@ -149,14 +160,23 @@ impl Timeline {
     }
 }
 
-/// Whether a patch gives a duration of its own, and not one that follows from its clips.
+/// Whether a patch gives a duration, and leaves open whether it is fixed.
 fn states_duration(overlay: &Overlay) -> bool {
     let gives = |name| match overlay {
         Overlay::Raw(content) => content.child(name).is_some_and(|v| *v != Json::Null),
         _ => (overlay.members()).any(|(key, change)| key == name && change.is_some()),
     };
-    let is_whole = matches!(overlay, Overlay::Raw(_));
-    gives("duration") && !gives("fixedDuration") && (is_whole || !gives("clips"))
+    gives("duration") && !gives("fixedDuration")
+}
+
+/// Whether a patch writes a clip's `outPoint`, or a whole value that holds it.
+fn states_out_point(overlay: &Overlay, clip: &str) -> bool {
+    let mut path = ["clips", clip, "outPoint"].into_iter();
+    let written = path.try_fold(overlay, |overlay, key| match overlay {
+        Overlay::Members(members, _) => members.get(key)?.as_ref(),
+        whole => Some(whole),
+    });
+    written.is_some()
 }
 
 fn edits_between(old: &Composition, new: &Composition) -> Result<Vec<Edit>> {

@@ -1,7 +1,7 @@
 //! Every way in which one clip can refer to another: how to list, test and redirect them.
 
 use super::catalog::properties;
-use super::model::{Action, Clip, Composition, Effect, Id, List, Str, Target};
+use super::model::{Action, Clip, Composition, Effect, Id, List, Str, Target, Transition};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Reference {
@@ -47,18 +47,37 @@ impl Reference {
         let Some(target) = composition.clips.get(&self.clip) else {
             return false;
         };
-        let other_half = match &self.via {
-            Via::Parent | Via::Falloff => return true,
-            Via::Link => return self.clip != holder,
-            Via::Value(property) => return properties::number(target, property).is_some(),
-            Via::Figure(effect) => {
-                return target.effects.find(effect).is_some_and(Effect::is_figure);
+        match &self.via {
+            Via::Parent | Via::Falloff => true,
+            Via::Link => self.clip != holder,
+            Via::Value(property) => properties::number(target, property).is_some(),
+            Via::Figure(effect) => target.effects.find(effect).is_some_and(Effect::is_figure),
+            Via::TransitionIn | Via::TransitionOut => {
+                let halves = self.halves(composition, holder);
+                halves.is_some_and(|[(clip, own), (_, other)]| {
+                    clip.track_id == target.track_id
+                        && (&own.r#type, own.duration) == (&other.r#type, other.duration)
+                })
             }
-            Via::TransitionIn => &target.transition_out,
-            Via::TransitionOut => &target.transition_in,
+        }
+    }
+
+    /// The holder and the target with their halves of this transition, if they name each other.
+    pub(super) fn halves<'a>(
+        &self,
+        composition: &'a Composition,
+        holder: &str,
+    ) -> Option<[(&'a Clip, &'a Transition); 2]> {
+        let clip: &Clip = composition.clips.get(holder)?;
+        let target: &Clip = composition.clips.get(&self.clip)?;
+        let (own, other) = match self.via {
+            Via::TransitionIn => (&clip.transition_in, &target.transition_out),
+            Via::TransitionOut => (&clip.transition_out, &target.transition_in),
+            _ => return None,
         };
-        self.clip != holder
-            && (other_half.as_ref()).is_some_and(|half| half.linked_clip_id == holder)
+        let (own, other) = (own.as_deref()?, other.as_deref()?);
+        let is_pair = self.clip != holder && other.linked_clip_id == holder;
+        is_pair.then_some([(clip, own), (target, other)])
     }
 }
 

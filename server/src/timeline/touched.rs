@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use super::Entities;
-use super::model::{Clip, Composition, Id, List, Marker, Shared, Table, Track};
+use super::model::{Clip, Composition, Id, List, Marker, NonNegative, Shared, Table, Track};
 use super::view::{Diff, Part, changed_entries};
 
 /// For each id, the old and the new state. `None`: it did not, or does not, exist.
@@ -72,12 +72,28 @@ impl Touched {
         gained
     }
 
+    /// The out points that a patch must state although they stay, since replaying it or
+    /// taking it back would move them otherwise.
+    pub(super) fn kept_out_points(&self) -> impl Iterator<Item = (&Id, &NonNegative)> {
+        self.clips.iter().filter_map(|(id, [old, new])| {
+            let (old, new) = (old.as_deref()?, new.as_deref()?);
+            let would_move = new.has_stale_out_point(old) || old.has_stale_out_point(new);
+            Some((id, new.out_point.as_ref().filter(|_| would_move)?))
+        })
+    }
+
     pub(super) fn diff(&self, now: &Composition, diff: &mut Diff) {
         diff_table(diff, "tracks", &self.tracks, now.tracks.len());
         if let Some(old) = &self.old_track_order {
             diff.field("trackOrder", old, &now.track_order);
         }
         diff_table(diff, "clips", &self.clips, now.clips.len());
+        for (id, out_point) in self.kept_out_points() {
+            let restate = |diff: &mut Diff| diff.replace(out_point, out_point);
+            diff.within("clips", |diff| {
+                diff.within(id, |diff| diff.within("outPoint", restate));
+            });
+        }
         diff_table(diff, "markers", &self.markers, now.markers.len());
     }
 }

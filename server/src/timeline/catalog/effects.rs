@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use serde::de::{Error as _, Unexpected};
 
+use super::hints;
 use crate::timeline::model::{Color, Scalar};
 use crate::timeline::view::{Checked, Fault, Range, one_of};
 
@@ -64,7 +65,7 @@ pub fn find(name: &str) -> Option<&'static EffectType> {
 
 pub fn require(name: &str) -> Checked<&'static EffectType> {
     let names = || ALL.iter().map(|effect| effect.name);
-    find(name).ok_or_else(|| Fault::unknown("UNKNOWN_EFFECT", "effect type", name, names()))
+    find(name).ok_or_else(|| hints::unknown("UNKNOWN_EFFECT", "effect type", name, names()))
 }
 
 impl EffectType {

@@ -3,6 +3,7 @@
 pub mod actions;
 pub mod easings;
 pub mod effects;
+mod hints;
 pub mod operators;
 pub mod presets;
 pub mod properties;

@@ -5,6 +5,7 @@
 use compact_str::{CompactString, ToCompactString, format_compact};
 
 use super::effects::{self, ParamKind};
+use super::hints;
 use crate::document::Json;
 use crate::error::quoted;
 use crate::timeline::model::{Clip, Composition, List};
@@ -206,6 +207,16 @@ pub fn unit(composition: &Composition, name: &str) -> f64 {
 
 /// The error for a name that is not among the clip's properties.
 pub fn unknown(clip: &Clip, name: &str, fixed_too: bool) -> Fault {
+    let field = route_to(name, true).and_then(|route| follow(clip, route));
+    if !fixed_too && field.is_some() {
+        let tool = match name.starts_with("effect.") {
+            true => "updateEffect",
+            false if name == "blendMode" => "setTransform",
+            false => "updateMotionProperties",
+        };
+        let message = format!("{} cannot be keyed; set it with {tool}", quoted(name));
+        return Fault::new("UNKNOWN_PROPERTY", message);
+    }
     let mut known = Vec::new();
     for group in GROUPS {
         let fixed = if fixed_too { group.fixed } else { &[] };
@@ -222,7 +233,7 @@ pub fn unknown(clip: &Clip, name: &str, fixed_too: bool) -> Fault {
     };
     let what = format!("{what} of the clip {}:", quoted(&clip.name));
     let known = known.iter().map(String::as_str);
-    Fault::unknown("UNKNOWN_PROPERTY", &what, name, known)
+    hints::unknown("UNKNOWN_PROPERTY", &what, name, known)
 }
 
 /// The names that `pattern` stands for on this clip.

@@ -1,6 +1,7 @@
 //! Transition types and their default durations.
 
-use crate::timeline::view::{Checked, Fault};
+use super::hints;
+use crate::timeline::view::Checked;
 
 #[rustfmt::skip]
 pub const BY_DURATION: &[(f64, &[&str])] = &[
@@ -38,6 +39,6 @@ pub fn default_duration(name: &str) -> Checked<f64> {
     let found = BY_DURATION.iter().find(|(_, names)| names.contains(&name));
     found.map(|(seconds, _)| *seconds).ok_or_else(|| {
         let names = BY_DURATION.iter().flat_map(|(_, names)| *names).copied();
-        Fault::unknown("UNKNOWN_TRANSITION", "transition type", name, names)
+        hints::unknown("UNKNOWN_TRANSITION", "transition type", name, names)
     })
 }

@@ -136,17 +136,28 @@ pub fn played(clip: &Clip, time: f64) -> f64 {
     sum
 }
 
-/// The time in its source that a clip shows at a time of the clip.
+/// The time in its source that a clip shows at a time of the clip. Outside its span, it
+/// plays on at the speed of that edge, perhaps past the ends of the source.
 pub fn source_time(clip: &Clip, time: f64) -> f64 {
-    let direction = if clip.reversed == Some(true) {
-        -1.0
-    } else {
-        1.0
-    };
-    let starts_backwards = direction * keyed(clip, "speed", 0.0).unwrap_or(clip.speed.0) < 0.0;
     let (first, last) = (clip.in_point.0, clip.out_point());
-    let origin = if starts_backwards { last } else { first };
-    (origin + direction * played(clip, time))
-        .min(last)
-        .max(first)
+    let origin = if velocity(clip, 0.0) < 0.0 {
+        last
+    } else {
+        first
+    };
+    let inside = clip.clamp(time);
+    let reached = origin + direction(clip) * played(clip, inside);
+    reached.min(last).max(first) + velocity(clip, inside) * (time - inside)
+}
+
+/// Source seconds per second at a time of the clip, negative while it plays backwards.
+pub fn velocity(clip: &Clip, time: f64) -> f64 {
+    direction(clip) * keyed(clip, "speed", time).unwrap_or(clip.speed.0)
+}
+
+fn direction(clip: &Clip) -> f64 {
+    match clip.reversed {
+        Some(true) => -1.0,
+        _ => 1.0,
+    }
 }

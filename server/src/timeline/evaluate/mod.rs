@@ -19,6 +19,7 @@ use super::wiring::Wiring;
 use super::{DEEPEST_NESTING, Timeline};
 use crate::error::{Code, Error, Result, quoted};
 use frame::{Content, Effect, Layer, Mask};
+use placement::Placement;
 
 /// The picture of `timeline` at `time`, in seconds. `compositions` finds the nested ones.
 pub fn evaluate<'a>(
@@ -142,10 +143,12 @@ impl<'a> Scene<'a, '_> {
         self.layer(top).map(Some)
     }
 
-    /// Outside its span, as in a transition, a clip holds its first or last frame.
+    /// Outside its span, as in a transition, a clip holds its own animation, while its
+    /// parents and its source play on.
     fn layer(&mut self, (id, clip): (&Id, &Clip)) -> Result<Layer> {
         self.budget.spend(Cost::Layers, 1)?;
-        let moment = self.moment(clip, clip.clamp(self.time - clip.start.0))?;
+        let time = self.time - clip.start.0;
+        let moment = self.held_moment(clip, clip.clamp(time), self.time)?;
         let posed = &*moment.posed;
         let content = match (
             &posed.text,
@@ -158,7 +161,7 @@ impl<'a> Scene<'a, '_> {
             (_, _, Some(nested), _) => {
                 let speeds = clip.keyframes.get("speed").map_or(0, |keys| keys.len());
                 self.budget.spend(Cost::Details, speeds * 32)?;
-                Content::Composition(self.nested(nested, curves::source_time(clip, moment.time))?)
+                Content::Composition(self.nested(nested, curves::source_time(clip, time))?)
             }
             (.., Some(color)) => Content::Solid(color.rgba()),
             _ => Content::Adjustment,
@@ -178,6 +181,16 @@ impl<'a> Scene<'a, '_> {
     }
 
     fn moment<'c>(&mut self, clip: &'c Clip, time: f64) -> Result<Moment<'c>> {
+        self.held_moment(clip, time, clip.start.0 + time)
+    }
+
+    /// The clip at a time of its own, below its parents as they are at a time of the timeline.
+    fn held_moment<'c>(
+        &mut self,
+        clip: &'c Clip,
+        time: f64,
+        parents_time: f64,
+    ) -> Result<Moment<'c>> {
         let parts = clip.effects.len() + clip.masks.len();
         let searches = (clip.keyframes.len() + 1).saturating_mul(1 + parts / 16);
         self.budget.spend(Cost::Details, parts + searches)?;
@@ -191,7 +204,8 @@ impl<'a> Scene<'a, '_> {
             Some(motion) => [motion.shape.size.w.0, motion.shape.size.h.0],
             None => [frame.width.0, frame.height.0],
         };
-        let world = placement::Placement::world(self.timeline, clip, clip.start.0 + time);
+        let world = Placement::inherited(self.timeline, clip, parents_time)
+            .of_child(Placement::local(self.timeline, clip, clip.start.0 + time));
         let transform = world.transform(self.timeline, &posed, size);
         Ok(Moment {
             posed,
@@ -218,7 +232,7 @@ impl<'a> Scene<'a, '_> {
         let mut inner = Scene {
             timeline,
             // At the very end no clip covers the time any more, so hold the last frame.
-            time: time.min(timeline.duration.0 - 1e-6),
+            time: time.min(timeline.duration.0 - 1e-6).max(0.0),
             compositions: self.compositions,
             depth: self.depth + 1,
             budget: self.budget,

@@ -22,7 +22,7 @@ fn turn(point: Point, degrees: f64) -> Point {
 
 impl Placement {
     /// Relative to the clip's parent, at a time of the timeline.
-    fn local(composition: &Composition, clip: &Clip, time: f64) -> Self {
+    pub(super) fn local(composition: &Composition, clip: &Clip, time: f64) -> Self {
         let at = |name, fixed| curves::keyed(clip, name, time - clip.start.0).unwrap_or(fixed);
         let (position, scale, half) = (&clip.position, &clip.scale, composition.half_size());
         Self {
@@ -41,13 +41,17 @@ impl Placement {
 
     /// Relative to the frame, at a time of the timeline.
     pub fn world(timeline: &Timeline, clip: &Clip, time: f64) -> Self {
+        Self::inherited(timeline, clip, time).of_child(Self::local(timeline, clip, time))
+    }
+
+    /// Where the clip's parent stands in the frame, at a time of the timeline.
+    pub(super) fn inherited(timeline: &Timeline, clip: &Clip, time: f64) -> Self {
         let parent_of = |clip: &Clip| timeline.clip(clip.parent_clip_id.as_ref()?);
         let parents = std::iter::successors(parent_of(clip), |clip| parent_of(clip));
         let mut chain: Vec<_> = parents.collect();
         chain.reverse();
         let locals = chain
             .into_iter()
-            .chain([clip])
             .map(|clip| Self::local(timeline, clip, time));
         locals.fold(Self::FRAME, Self::of_child)
     }
@@ -58,7 +62,7 @@ impl Placement {
         rotation: 0.0,
     };
 
-    fn of_child(self, local: Self) -> Self {
+    pub(super) fn of_child(self, local: Self) -> Self {
         let offset = turn(local.position.map(|n| n * self.scale[0]), self.rotation);
         Self {
             position: [0, 1].map(|i| self.position[i] + offset[i]),

@@ -43,7 +43,8 @@ record! {
         owner: Option<Id>,
         /// The source time at which it starts.
         in_point: Time = 0.0,
-        /// The source time at which it ends. Default: after its duration, at its speed.
+        /// The source time at which it ends. Default: after its duration, at its speed. It
+        /// follows a patch that changes `duration`, `inPoint` or `speed` and leaves this out.
         out_point: Option<NonNegative>,
         /// Negative plays backwards.
         speed: Speed = 1.0,
@@ -174,6 +175,15 @@ impl Clip {
     pub fn out_point(&self) -> f64 {
         let played = self.duration.0 * self.speed.0.abs();
         self.out_point.map_or(self.in_point.0 + played, f64::from)
+    }
+
+    /// Whether it was retimed since `old`, and the `out_point` that it kept no longer fits.
+    pub(in crate::timeline) fn has_stale_out_point(&self, old: &Self) -> bool {
+        let timing = |clip: &Self| (clip.duration, clip.in_point, clip.speed);
+        let played = self.duration.0 * self.speed.0.abs();
+        timing(self) != timing(old)
+            && self.out_point == old.out_point
+            && (self.in_point.0 + played - self.out_point()).abs() > 1e-6
     }
 
     /// The nearest time, from its start, that lies in it.

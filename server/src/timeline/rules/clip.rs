@@ -101,6 +101,9 @@ pub fn check_param(kind: &EffectType, effect: &Effect, name: &str, value: &Scala
         None => {
             let what = format!("{} parameter", kind.name);
             let known = kind.params.iter().map(|param| param.name);
+            let is_exposed = |name: &&str| effect.exposed_range(name).is_some();
+            let exposed = effect.params.names().filter(is_exposed);
+            let known = known.map(|name| -> &str { name }).chain(exposed);
             Err(Fault::unknown("UNKNOWN_PARAMETER", &what, name, known))
         }
     };
@@ -145,6 +148,16 @@ fn check_keyframes(old: Option<&Clip>, clip: &Clip) -> Checked {
     names.try_for_each(|name| check_curve(old, clip, name).under(name))
 }
 
+/// What a key's value must meet besides the range of its property.
+pub fn check_key(property: &str, value: f64) -> Checked {
+    if property == "speed" && !(0.1..=8.0).contains(&value.abs()) {
+        let message =
+            format!("expected a keyed speed from 0.1 to 8, or from -8 to -0.1, not {value}");
+        return Err(Fault::new("OUT_OF_RANGE", message));
+    }
+    Ok(())
+}
+
 fn check_curve(old: Option<&Clip>, clip: &Clip, name: &str) -> Checked {
     let Some(keys) = clip.keyframes.get(name) else {
         return Ok(());
@@ -164,7 +177,9 @@ fn check_curve(old: Option<&Clip>, clip: &Clip, name: &str) -> Checked {
         |a, b| a.time < b.time,
         |key| {
             let checked = match (&key.value, range) {
-                (KeyValue::Number(value), Some(range)) => range.check(value.0).map(drop),
+                (KeyValue::Number(value), Some(range)) => {
+                    check_key(name, value.0).and(range.check(value.0).map(drop))
+                }
                 (KeyValue::Path(_), None) => Ok(()),
                 (KeyValue::Path(_), _) => Err(Fault::new("WRONG_TYPE", "expected a number")),
                 _ => Err(Fault::new(

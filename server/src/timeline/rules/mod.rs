@@ -9,7 +9,7 @@ mod motion;
 
 use std::collections::BTreeMap;
 
-pub(super) use clip::check_param;
+pub(super) use clip::{check_key, check_param};
 pub(super) use motion::check_shape;
 
 use super::Timeline;
@@ -174,6 +174,13 @@ fn check_clip(timeline: &Timeline, id: &Id, old: Option<&Clip>, new: &Clip) -> C
 fn check_reference(timeline: &Timeline, holder: &str, reference: &Reference) -> Checked {
     if reference.resolves(timeline, holder) {
         return Ok(());
+    }
+    if reference.halves(timeline, holder).is_some() {
+        let other = quoted(&reference.clip);
+        let message = format!(
+            "the other half, on the clip {other}, differs in track, type or duration; change both"
+        );
+        return Err(Fault::new("INVALID_TRANSITION", message).under(reference.via.member()));
     }
     let what = match &reference.via {
         _ if timeline.clip(&reference.clip).is_none() => "clip".into(),

@@ -246,3 +246,24 @@ fn a_split_divides_notes() {
         json!([{ "pitch": 2, "time": 0.25 }]),
     );
 }
+
+#[test]
+fn a_part_past_the_end_of_a_sped_up_source_can_be_retimed() {
+    let mut bench = Bench::new();
+    bench
+        .others
+        .push(("inner", basics::composition(json!({ "duration": 5 }))));
+    let solid = bench.solid(0.0, 5.0);
+    let nested = bench.clip("addCompositionClip", json!({ "compositionId": "inner" }));
+    for (clip, duration) in [(solid, 1), (nested, 2)] {
+        bench.on(
+            &clip,
+            "addKeyframe",
+            json!({ "keys": { "speed": [[0, 2]] } }),
+        );
+        let parts = bench.on(&clip, "splitClip", json!({ "splitTime": 3 }));
+        let right = text(&parts["rightClipId"]);
+        bench.on(right, "setClipSpeed", json!({ "speed": 2 }));
+        assert_has(&bench.json_of(right), json!({ "duration": duration }));
+    }
+}

@@ -192,3 +192,39 @@ fn absurd_frames_are_refused() {
         "FRAME_TOO_COMPLEX"
     );
 }
+
+#[test]
+fn sources_and_parents_play_on_through_a_transition() {
+    let mut bench = Bench::new();
+    bench
+        .others
+        .push(("inner", basics::composition(json!({ "duration": 8 }))));
+    let part = |start: f64, in_point: f64| {
+        json!({
+            "trackId": "video-1", "kind": "composition", "compositionId": "inner", "start": start,
+            "duration": 4, "inPoint": in_point, "parentClipId": "rig",
+        })
+    };
+    let rig = json!({ "trackId": "video-2", "kind": "motion-null", "start": 0, "duration": 8 });
+    bench.merge(json!({ "clips": { "a": part(0.0, 3.5), "b": part(4.0, 0.5), "rig": rig } }));
+    let keys = json!({ "position.x": [[0, 0, "linear"], [8, 800]] });
+    bench.on("rig", "addKeyframe", json!({ "keys": keys }));
+    bench.call("addTransition", json!({ "clipAId": "a", "clipBId": "b" }));
+    for (time, expected) in [
+        (3.2, [6.7, 0.0]),
+        (3.8, [7.3, 0.3]),
+        (4.2, [7.7, 0.7]),
+        (4.8, [8.0, 1.3]),
+    ] {
+        let Content::Transition { layers, .. } = bench.layer(time).content else {
+            panic!("no transition at {time}");
+        };
+        for (layer, expected) in layers.iter().zip(expected) {
+            let Content::Composition(frame) = &layer.content else {
+                panic!("{layer:?}");
+            };
+            let [x, _] = layer.transform.apply([0.0; 2]);
+            assert_near([frame.time, x], [expected, time * 100.0]);
+        }
+    }
+}

@@ -313,3 +313,27 @@ fn a_node_block_pins_its_clip_and_narrows_arguments() {
         "CLIP_NOT_FOUND"
     );
 }
+
+#[test]
+fn exposed_values_and_nodes_are_suggested() {
+    let mut canvas = Canvas::new();
+    canvas.edit(
+        "add",
+        json!({ "operatorId": "values.number", "nodeId": "gain", "exposed": true }),
+    );
+    let error = canvas.fails(
+        "remove",
+        json!({ "nodeId": "gian" }),
+        "ID_NOT_FOUND args.nodeId",
+    );
+    assert_eq!(error.detail("suggestion"), Some("gain"));
+    let update = |name: &str| json!({ "effectId": canvas.effect, "params": { name: "2" } });
+    let (wrong, right) = (update("gain_valeu"), update("gain_value"));
+    let expected = "UNKNOWN_PARAMETER args.params.gain_valeu";
+    let error = canvas
+        .bench
+        .fails_on(&canvas.clip, "updateEffect", wrong, expected);
+    assert_eq!(error.detail("suggestion"), Some("gain_value"));
+    canvas.bench.on(&canvas.clip, "updateEffect", right);
+    assert_eq!(canvas.effect()["params"]["gain_value"], 2);
+}

@@ -104,7 +104,7 @@ fn bad_keys_name_their_place_and_the_nearest_name() {
         (
             json!({ "scale": [[0, 1]] }),
             "UNKNOWN_PROPERTY args.keys",
-            Some("scale.x"),
+            Some("scale.all"),
         ),
         (
             json!({ "text.reveal": [[0, 1]] }),
@@ -186,10 +186,7 @@ fn effects() {
     );
     let args = json!({ "effectId": id, "keys": { "samples": [[0, 2]] } });
     let error = bench.fails_on(&clip, "addKeyframe", args, "UNKNOWN_PROPERTY args.keys");
-    assert!(
-        error.message().contains(&format!("effect.{id}.radius")),
-        "{error}"
-    );
+    assert!(error.message().contains("cannot be keyed"), "{error}");
     let args = json!({ "effectId": id, "params": { "raduis": 1 } });
     let error = bench.fails_on(
         &clip,

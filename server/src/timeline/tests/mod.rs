@@ -7,6 +7,7 @@ mod editing;
 mod evaluation;
 mod figures;
 mod graphs;
+mod hints;
 mod keyframes;
 mod motion;
 mod patches;

@@ -199,3 +199,72 @@ fn a_tool_cannot_store_what_would_not_replay() {
     let error = bench.try_call("createSolidClip", &json!({})).unwrap_err();
     assert_eq!(error.reason(), "OUT_OF_RANGE");
 }
+
+#[test]
+fn the_out_point_follows_a_retiming_patch() {
+    let mut bench = Bench::new();
+    let id = bench.solid(0.0, 4.0);
+    for (members, out_point) in [
+        (json!({ "duration": 8 }), 8),
+        (json!({ "inPoint": 1 }), 9),
+        (json!({ "speed": -2 }), 17),
+        (json!({ "duration": 3, "outPoint": 9 }), 9),
+        // Taking this one back must not move the out point either.
+        (json!({ "duration": 4 }), 9),
+        (json!({ "duration": 8, "speed": 1, "inPoint": 0 }), 8),
+    ] {
+        bench.merge(json!({ "clips": { &id: members } }));
+        assert_eq!(bench.json_of(&id)["outPoint"], out_point, "{members}");
+    }
+    bench.on(&id, "setClipSpeed", json!({ "speed": 1 }));
+    assert_eq!(bench.json_of(&id)["duration"], 8);
+
+    bench.merge(json!({ "clips": { &id: { "outPoint": 5 } } }));
+    bench.on(&id, "setClipSpeed", json!({ "speed": 1 }));
+    assert_has(&bench.json_of(&id), json!({ "duration": 5, "outPoint": 5 }));
+}
+
+#[test]
+fn a_duration_beside_clips_is_kept_if_it_is_neither_old_nor_derived() {
+    for (given, duration, fixed) in [(20, 20, true), (60, 112, false), (112, 112, false)] {
+        let mut bench = family();
+        bench.merge(json!({ "duration": given, "clips": { "child": { "start": 100 } } }));
+        assert_has(
+            &bench.view(),
+            json!({ "duration": duration, "fixedDuration": fixed }),
+        );
+    }
+}
+
+#[test]
+fn transitions_and_speed_keys_keep_the_rules_of_the_tools() {
+    let mut bench = Bench::new();
+    let (a, b) = (bench.solid(0.0, 4.0), bench.solid(4.0, 4.0));
+    bench.call("addTransition", json!({ "clipAId": a, "clipBId": b }));
+    let speed = json!({ "speed": [{ "time": 0, "value": 10 }] });
+    for (members, reason) in [
+        (json!({ "trackId": "audio-1" }), "INVALID_TRANSITION"),
+        (
+            json!({ "transitionOut": { "type": "flash" } }),
+            "INVALID_TRANSITION",
+        ),
+        (
+            json!({ "transitionOut": { "duration": 1 } }),
+            "INVALID_TRANSITION",
+        ),
+        (json!({ "keyframes": speed }), "OUT_OF_RANGE"),
+    ] {
+        let outcome = bench.try_patch(PatchMode::MergePatch, &json!({ "clips": { &a: members } }));
+        assert_eq!(outcome.unwrap_err().reason(), reason);
+    }
+    let half = json!({ "duration": 1 });
+    bench
+        .merge(json!({ "clips": { &a: { "transitionOut": half }, &b: { "transitionIn": half } } }));
+    bench.on(&a, "addKeyframe", json!({ "keys": { "speed": [[0, 2]] } }));
+    bench.fails_on(
+        &a,
+        "setClipSpeed",
+        json!({ "speed": 10 }),
+        "OUT_OF_RANGE args.speed",
+    );
+}

@@ -232,3 +232,20 @@ fn masks_animate() {
     bench.on(&clip, "removeMask", json!({ "maskId": mask }));
     assert_eq!(bench.json_of(&clip)["keyframes"], json!({}));
 }
+
+#[test]
+fn path_keys_take_curves() {
+    let mut bench = Bench::new();
+    let clip = bench.clip("createTextClip", json!({ "text": "Hi" }));
+    for (time, width) in [(2, 300), (0, 100)] {
+        let args =
+            json!({ "time": time, "width": width, "easing": "cubic-bezier(0.5, 1, 0.5, 1)" });
+        bench.on(&clip, "addTextBoundsKeyframe", args);
+    }
+    assert_near([shown(&bench, 1.0).bounds.unwrap()[2]], [275.0]);
+    bench.on(
+        &clip,
+        "addTextBoundsKeyframe",
+        json!({ "easing": "expo-out" }),
+    );
+}

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::{Checked, Fault, Str};
 use crate::document::{Json, Object};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::timeline::view::{one_of, read};
 
 /// Reads a tool's arguments. `3.0` passes for an integer, and null for an omitted option. A
@@ -21,7 +21,21 @@ pub fn parse_args<T: DeserializeOwned>(args: &Json) -> Result<T> {
         Json::Null => read(&Object::default().into()),
         _ => read(args),
     };
-    parsed.map_err(Fault::in_arguments)
+    parsed
+        .map_err(Fault::in_arguments)
+        .map_err(point_to_actions)
+}
+
+/// A figure's actions look like one of its parameters, but have tools of their own.
+fn point_to_actions(error: Error) -> Error {
+    if error.detail("path") != Some("args.params.actions") {
+        return error;
+    }
+    let fault = Fault::new(
+        "UNKNOWN_PARAMETER",
+        "this is no parameter; add each action with addActionClip",
+    );
+    fault.under("actions").under("params").in_arguments()
 }
 
 /// The JSON Schema of a tool's arguments: compact, and with no references.

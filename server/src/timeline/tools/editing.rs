@@ -7,6 +7,7 @@ use super::reply::list;
 use super::transitions::drop_loose;
 use super::*;
 use crate::timeline::catalog::easings::Ease;
+use crate::timeline::rules::check_key;
 use crate::timeline::view::numbers;
 
 const SHORTEST_TRIM: f64 = 0.04;
@@ -106,10 +107,12 @@ impl Run for MoveClip {
     }
 }
 
-/// The seconds that the clip's part of its source takes at its speed.
+/// The seconds that the clip's part of its source takes at its speed. A still keeps its own.
 fn playing_time(clip: &Clip) -> Duration {
-    let source = clip.out_point() - clip.in_point.0;
-    Duration(source / clip.speed.0.abs().max(0.1))
+    match clip.out_point() - clip.in_point.0 {
+        ..=1e-9 => clip.duration,
+        source => Duration(source / clip.speed.0.abs().max(0.1)),
+    }
 }
 
 /// Keeps a fade-out at the end of a clip whose duration is about to change.
@@ -158,6 +161,13 @@ impl Run for TrimClip {
 impl Run for SetClipSpeed {
     fn run(self, tx: &mut Transaction) -> Checked<Reply> {
         let ids = with_linked(tx, &self.clip_id, None)?;
+        let is_keyed = |id: &Id| {
+            tx.clip(id)
+                .is_some_and(|clip| clip.keyframes.contains_key("speed"))
+        };
+        if let Some(Rate(speed)) = self.speed.filter(|_| ids.iter().any(is_keyed)) {
+            check_key("speed", speed).under("speed")?;
+        }
         let playhead = tx.context.playhead;
         retime(tx, &ids, |_, clip| {
             if let Some(Rate(speed)) = self.speed {

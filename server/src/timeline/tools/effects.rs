@@ -62,8 +62,11 @@ pub fn set_params(effect: &mut Effect, params: Option<Params>) -> Checked<Vec<St
             name = "scale".into();
         }
         // Models mix up 8 and "8".
-        let value = match (kind.param(&name).map(|param| &param.kind), value) {
-            (Some(ParamKind::Number { .. }), Scalar::Text(text)) => {
+        let expected = kind.param(&name).map(|param| &param.kind);
+        let takes_number = matches!(expected, Some(ParamKind::Number { .. }))
+            || effect.exposed_range(&name).is_some();
+        let value = match (expected, value) {
+            (_, Scalar::Text(text)) if takes_number => {
                 (text.trim().parse()).map_or(Scalar::Text(text), Scalar::Number)
             }
             (Some(ParamKind::Options(_)), Scalar::Number(number)) => {

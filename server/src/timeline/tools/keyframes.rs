@@ -15,6 +15,7 @@ use super::reply::list;
 use super::*;
 use crate::timeline::catalog::easings::Ease;
 use crate::timeline::catalog::{effects, properties};
+use crate::timeline::rules::check_key;
 
 tool! {
     /// Animates numeric properties. Give `clipId` and `keys`; or `clipId`, `property` and
@@ -180,13 +181,13 @@ pub fn write_key(
 }
 
 /// Gives the key at `time` and the next one the handles of a curve.
-fn write_handles(keys: &mut List<Key>, time: f64, [x1, y1, x2, y2]: [f64; 4]) -> Option<()> {
+pub fn write_handles(keys: &mut List<Key>, time: f64, [x1, y1, x2, y2]: [f64; 4]) -> Option<()> {
     let index = Key::search(keys, time).ok()?;
     let (key, next) = (keys.get(index)?, keys.get(index + 1)?);
-    let (span, rise) = (
-        next.time.0 - key.time.0,
-        next.value.as_f64()? - key.value.as_f64()?,
-    );
+    let span = next.time.0 - key.time.0;
+    // A path blends from 0 to 1.
+    let values = key.value.as_f64().zip(next.value.as_f64());
+    let rise = values.map_or(1.0, |(from, to)| to - from);
     keys.get_mut(index)?.handle_out = Some([x1 * span, y1 * rise].into());
     keys.get_mut(index + 1)?.handle_in = Some([(x2 - 1.0) * span, (y2 - 1.0) * rise].into());
     Some(())
@@ -199,10 +200,7 @@ pub fn stored_value(
     property: &str,
     value: f64,
 ) -> Checked<f64> {
-    if property == "speed" && !(0.1..=8.0).contains(&value.abs()) {
-        let message = format!("expected a speed from 0.1 to 8, or from -8 to -0.1, not {value}");
-        return Err(Fault::new("OUT_OF_RANGE", message));
-    }
+    check_key(property, value)?;
     let value = value / properties::unit(composition, property);
     properties::number(clip, property).map_or(Ok(value), |(_, range)| range.check(value))
 }

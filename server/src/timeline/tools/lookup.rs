@@ -5,7 +5,7 @@ use crate::error::{Code, Error};
 use crate::timeline::Timeline;
 use crate::timeline::view::{Item, Range, one_of};
 
-/// `known` may be long; only its start is looked at.
+/// `known` may be long; only its start is looked at, unless its ids are chosen by hand.
 pub fn not_found<'a>(what: &str, id: &str, known: impl Iterator<Item = &'a str>) -> Fault {
     let reason = match what {
         "track" => "TRACK_NOT_FOUND",
@@ -14,13 +14,18 @@ pub fn not_found<'a>(what: &str, id: &str, known: impl Iterator<Item = &'a str>)
         "composition" => "COMPOSITION_NOT_FOUND",
         _ => "ID_NOT_FOUND",
     };
-    let known: Vec<_> = known.take(13).collect();
+    // Generated ids all look alike, so the nearest of those would mislead.
+    let is_named = what == "node";
+    let known: Vec<_> = known.take(if is_named { usize::MAX } else { 13 }).collect();
     let fix = match known.len() {
         1..=12 => format!("the ids are {}", one_of(&known)),
         _ => "use an id that an earlier call returned".into(),
     };
     let message = format!("there is no {what} {} ({fix})", quoted(id));
-    Error::new(Code::NotFound, reason, message).into()
+    let error = Error::new(Code::NotFound, reason, message);
+    error
+        .suggest(id, known.into_iter().filter(|_| is_named))
+        .into()
 }
 
 pub fn refused(reason: &'static str, message: impl Into<String>) -> Fault {

@@ -91,7 +91,8 @@ tool! {
         mask_id: Id,
         /// Seconds from the clip's start. Default: the playhead.
         time: Option<Real>,
-        /// linear (the default), ease-in, ease-out, ease-in-out or hold.
+        /// As in addKeyframe. Default: linear. A curve such as expo-out needs the next key
+        /// to exist, and is linear otherwise.
         easing: Option<Str>,
         /// Default: the mask's outline. What a vertex omits comes from the mask's vertex with
         /// its id, or else at its index.

@@ -1,6 +1,6 @@
 //! Points and paths as arguments, for text, masks and shapes alike.
 
-use super::keyframes::{key_id, parse_easing, write_key};
+use super::keyframes::{key_id, parse_easing, write_handles, write_key};
 use super::*;
 use crate::timeline::catalog::easings::Ease;
 use crate::timeline::view::Part;
@@ -65,20 +65,15 @@ pub struct PathKey<'a> {
 impl PathKey<'_> {
     pub fn write(self, tx: &mut Transaction, path: Path) -> Checked<Reply> {
         let ease = parse_easing(self.easing, Easing::Linear).under("easing")?;
-        if let Ease::Curve(_) = ease {
-            let message = "a path takes linear, ease-in, ease-out, ease-in-out or hold";
-            return Err(Fault::new("UNKNOWN_EASING", message).under("easing"));
-        }
         let shown = path.to_json();
-        let (time, _) = tx.edit_clip(self.clip_id, |clip, tx| {
+        let time = tx.edit_clip(self.clip_id, |clip, tx| {
             let time = clip.clamp(self.time.unwrap_or(tx.context.playhead - clip.start.0));
-            Ok(write_key(
-                clip,
-                self.property,
-                time,
-                KeyValue::Path(path),
-                ease,
-            ))
+            let (time, _) = write_key(clip, self.property, time, KeyValue::Path(path), ease);
+            if let (Ease::Curve(curve), Some(keys)) = (ease, clip.keyframes.get_mut(self.property))
+            {
+                write_handles(keys, time, curve);
+            }
+            Ok(time)
         })?;
         Ok(reply! {
             "clipId": &**self.clip_id, "keyframeId": &*key_id(self.clip_id, self.property, time),

@@ -1,6 +1,6 @@
 //! Splitting a clip.
 //!
-//! Both parts keep all keyframes and actions, so each animates exactly as the whole did, and
+//! Both parts keep all keyframes and actions, so those play exactly as in the whole, and
 //! either can stand in for it as a parent or a target.
 
 use std::collections::BTreeSet;
@@ -8,13 +8,14 @@ use std::collections::BTreeSet;
 use super::clips::with_linked;
 use super::lookup::refused;
 use super::*;
-use crate::timeline::evaluate::curves::source_time;
+use crate::timeline::evaluate::curves::{lerp, source_time, velocity};
 use crate::timeline::references::{self, Reference, Via};
 
 const MARGIN: f64 = 0.001;
 
 tool! {
-    /// Replaces a clip with two that play the same.
+    /// Replaces a clip with two. Keyframes and actions carry on across the cut; expressions,
+    /// modifiers and {time} start again in the right part.
     /// Returns `leftClipId`, `rightClipId`, `splitAt`, `originalClipId`, `withLinked`.
     pub struct SplitClip {
         clip_id: Id,
@@ -36,8 +37,24 @@ fn parts(whole: &Clip, time: f64) -> [Clip; 2] {
     (right.start, right.transition_in) = (Time(time), None);
     right.duration = Duration(whole.end() - time);
 
-    let cut = source_time(whole, length);
-    let (lower, upper) = match cut < source_time(whole, 0.0) {
+    let backwards = velocity(whole, 0.0) < 0.0;
+    let cut = match whole.composition_id {
+        Some(_) => source_time(whole, length),
+        // With no source to run out of, each part gets its share of the range.
+        None => {
+            let before = if backwards {
+                right.duration
+            } else {
+                left.duration
+            };
+            lerp(
+                whole.in_point.0,
+                whole.out_point(),
+                before.0 / whole.duration.0,
+            )
+        }
+    };
+    let (lower, upper) = match backwards {
         false => (&mut left, &mut right),
         true => (&mut right, &mut left),
     };

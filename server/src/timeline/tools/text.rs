@@ -152,7 +152,8 @@ tool! {
         y: Option<Coordinate>,
         width: Option<BoxSide>,
         height: Option<BoxSide>,
-        /// linear (the default), ease-in, ease-out, ease-in-out or hold.
+        /// As in addKeyframe. Default: linear. A curve such as expo-out needs the next key
+        /// to exist, and is linear otherwise.
         easing: Option<Str>,
     }
 }

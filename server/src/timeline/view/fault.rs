@@ -5,7 +5,7 @@ use std::fmt::{self, Write};
 use serde::de::{self, Expected, Unexpected};
 
 use crate::document::Pointer;
-use crate::error::{Error, quoted};
+use crate::error::{Error, nearest, quoted};
 
 pub type Checked<T = ()> = Result<T, Fault>;
 
@@ -43,10 +43,27 @@ impl Fault {
         known: impl IntoIterator<Item = &'a str>,
     ) -> Self {
         let known: Vec<_> = known.into_iter().collect();
-        let allowed = one_of(&known);
+        Self::unknown_meaning(
+            reason,
+            what,
+            given,
+            &known,
+            nearest(given, known.iter().copied()),
+        )
+    }
+
+    /// The same, where the caller knows best which name was `meant`.
+    pub fn unknown_meaning(
+        reason: &'static str,
+        what: &str,
+        given: &str,
+        known: &[&str],
+        meant: Option<&str>,
+    ) -> Self {
+        let allowed = one_of(known);
         let message = format!("unknown {what} {} (allowed: {allowed})", quoted(given));
         let error = Error::invalid(reason, message).with("allowed", allowed);
-        error.suggest(given, known).into()
+        error.suggest(meant.unwrap_or(given), meant).into()
     }
 
     #[must_use]

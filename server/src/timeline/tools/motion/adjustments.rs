@@ -5,6 +5,7 @@ use crate::timeline::rules::check_id;
 use crate::timeline::tools::editing::retime;
 use crate::timeline::tools::effects::{Params, new_effect, set_params};
 use crate::timeline::tools::lookup::refused;
+use crate::timeline::view::Range;
 
 choices! {
     Operation {
@@ -74,6 +75,12 @@ impl EffectArgs {
         let mut effect = new_effect(id, clip, &self.r#type).under("type")?;
         effect.enabled = self.enabled != Some(false);
         set_params(&mut effect, self.parameters).under("parameters")?;
+        if let ("gaussian-blur", Some(Scalar::Number(samples))) =
+            (&*effect.r#type, effect.params.get("samples"))
+        {
+            let whole = Range::integer(1.0, 64.0).check(*samples);
+            whole.under("samples").under("parameters")?;
+        }
         clip.effects.push(effect);
         Ok(())
     }
