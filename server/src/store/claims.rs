@@ -33,20 +33,26 @@ pub(super) struct Claim {
     touches: Vec<Touch>,
 }
 
-impl Claim {
-    pub fn of(event: &Event, document: &dyn Document) -> Self {
-        let (mode, patch) = match (event.kind, event.mode, &event.edits) {
-            (EventKind::Patched, Some(mode), _) => (mode, event.patch.as_str()),
+impl Event {
+    /// The paths that it lays claim to. `document` only tells arrays from objects.
+    pub fn touches(&self, document: &dyn Document) -> Vec<Touch> {
+        let (mode, patch) = match (self.kind, self.mode, &self.edits) {
+            (EventKind::Patched, Some(mode), _) => (mode, self.patch.as_str()),
             (EventKind::Patched, None, Some(edits)) => (PatchMode::JsonPatch, edits.as_str()),
             _ => (PatchMode::Replace, "null"),
         };
-        let touches = match Json::parse(patch) {
+        match Json::parse(patch) {
             Ok(patch) => touches(mode, &patch, document),
             Err(_) => vec![Touch::whole(Pointer::ROOT)],
-        };
+        }
+    }
+}
+
+impl Claim {
+    pub fn of(event: &Event, document: &dyn Document) -> Self {
         Self {
             agent_id: event.agent_id.clone(),
-            touches,
+            touches: event.touches(document),
         }
     }
 }

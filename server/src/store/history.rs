@@ -208,6 +208,20 @@ impl History {
         }
     }
 
+    /// A scene's events from `position` on, newest first.
+    pub fn events_since<'a>(
+        &'a self,
+        scene: &'a Scene,
+        position: Position,
+    ) -> impl Iterator<Item = Result<Event>> {
+        let mut walk = self.walk(scene);
+        std::iter::from_fn(move || {
+            walk.position
+                .filter(|&at| at >= position)
+                .and_then(|_| walk.next())
+        })
+    }
+
     /// The scene as it was at `version`, which may be that of a deletion.
     pub fn scene_at(&self, scene: &Arc<Scene>, version: u64) -> Result<Arc<Scene>> {
         let id = &scene.id;

@@ -346,3 +346,78 @@ async fn undoing_one_of_two_interleaved_steps_leaves_the_other() {
         );
     }
 }
+
+#[tokio::test]
+async fn a_later_rewrite_is_not_taken_for_an_append_or_for_the_same_element() {
+    use PatchMode::{JsonPatch, MergePatch};
+    let daemon = Daemon::start();
+    let session = daemon.session("s").await;
+    let original = json!({"t": "", "r": [{"n": "a", "done": false}, {"n": "b", "done": true}]});
+    let rotate = json!([
+        {"op": "remove", "path": "/r/0"},
+        {"op": "add", "path": "/r/-", "value": {"n": "c", "done": false}},
+    ]);
+    let tick = json!([{"op": "replace", "path": "/r/0/done", "value": true}]);
+    for (mode, ours, their_mode, theirs) in [
+        (
+            "merge_patch",
+            json!({"t": "Sales"}),
+            MergePatch,
+            json!({"t": "Salesforce"}),
+        ),
+        ("json_patch", tick, JsonPatch, rotate),
+    ] {
+        let id = session.create("", &original).await.unwrap().id;
+        call(
+            &session,
+            "scene_patch",
+            json!({"scene_id": id, "mode": mode, "patch": ours}),
+        )
+        .await;
+        session.patch(&id, their_mode, &theirs).await.unwrap();
+        refused(
+            session.undo("").await,
+            Code::FailedPrecondition,
+            "STEP_CONFLICT",
+        );
+    }
+}
+
+#[tokio::test]
+async fn tokens_that_alternate_with_anothers_go_back_in_one_event() {
+    let daemon = Daemon::start();
+    let session = daemon.session("s").await;
+    // Others' tool calls leave a trail of inverses, and their plain patches do not.
+    for (id, by_tool) in [("x", false), ("y", true)] {
+        session
+            .create_as(id, "", &json!({"t": ">", "rows": []}))
+            .await
+            .unwrap();
+        let append = |token: &str| json!({"/t": token, "/rows": [token]});
+        let args = |token| json!({"scene_id": id, "mode": "append", "patch": append(token)});
+        for _ in 0..3 {
+            let step = CallToolRequest {
+                step_id: id.into(),
+                ..Default::default()
+            };
+            session
+                .call_with::<Value>(step, "scene_patch", &args("a"))
+                .await
+                .unwrap();
+            if by_tool {
+                call(&session, "scene_patch", args("b")).await;
+            } else {
+                session
+                    .patch(id, PatchMode::Append, &append("b"))
+                    .await
+                    .unwrap();
+            }
+        }
+        session.undo(id).await.unwrap();
+        let scene = session.get::<Value>(id).await.unwrap();
+        assert_eq!(
+            (scene.content, scene.handle.version),
+            (json!({"t": ">bbb", "rows": ["b", "b", "b"]}), 8)
+        );
+    }
+}

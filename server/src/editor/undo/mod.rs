@@ -142,6 +142,7 @@ impl Editor {
             let (noted, step) = direction.choose(turn.state(), step_id, caller.agent_id())?;
             let (key, last) = (noted.key.clone(), noted.last);
             let scratch = turn.scratch();
+            let noted_again = noted.clone();
             let reading = blocking(move || past::stretches(&history, scratch, &noted));
             // Others may write while the history is read, unless they keep adding to this step.
             let stretches;
@@ -159,9 +160,19 @@ impl Editor {
             } else {
                 stretches = reading.await?;
             }
-            let bytes = stretches.iter().map(stretch::Stretch::size).sum();
+            let bytes = stretches.iter().map(|it| it.size(turn.state())).sum();
+            // With the turn, so that nothing can be rewritten after it has been looked for.
+            let history = turn.history().await?;
+            let (turn, stretches, rewrites) = blocking(move || {
+                let rewrites = past::rewrites(&history, turn.state(), &stretches, &noted_again)?;
+                Ok((turn, stretches, rewrites))
+            })
+            .await?;
             let reverse = move |transaction: &mut Transaction| {
-                commit(transaction, direction, (key, step), &stretches, force)
+                let take_back = |transaction: &mut Transaction| {
+                    stretch::take_back(transaction, &stretches, &rewrites, force)
+                };
+                commit(transaction, direction, (key, step), take_back, force)
             };
             return turn.write(caller, bytes, reverse).await;
         }
@@ -172,7 +183,7 @@ fn commit(
     transaction: &mut Transaction,
     direction: Direction,
     (step_id, step): (CompactString, Step),
-    stretches: &[stretch::Stretch],
+    take_back: impl FnOnce(&mut Transaction) -> Result<()>,
     force: bool,
 ) -> Result<Reversal> {
     transaction.set_origin(Origin {
@@ -180,8 +191,7 @@ fn commit(
         tool: direction.verb().into(),
         ..Origin::default()
     });
-    let outcome =
-        transaction.attempt(|transaction| stretch::take_back(transaction, stretches, force));
+    let outcome = transaction.attempt(take_back);
     outcome.map_err(|error| {
         if !matches!(
             error.code(),

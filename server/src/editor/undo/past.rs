@@ -8,7 +8,9 @@ use compact_str::CompactString;
 use foldhash::{HashMap, HashSet};
 use serde_json::value::{RawValue, to_raw_value};
 
+use super::json::{Piece, Rewrites};
 use super::stretch::Stretch;
+use super::{Direction, Step};
 use crate::error::Result;
 use crate::journal::{Position, damaged};
 use crate::store::{Entry, Event, History, Inverse, Noted, Scratch, Space, State, Transaction};
@@ -46,9 +48,12 @@ fn is_of(step: &Noted, event: &Event) -> bool {
 /// Cuts a step's events into stretches, whichever way they are gone through.
 #[derive(Default)]
 struct Cutter {
-    /// Each with the end that was reached first as `before`.
+    backwards: bool,
+    /// In the order in which they were reached.
     stretches: Vec<Stretch>,
     open: HashMap<CompactString, usize>,
+    /// Each scene's last closed stretch.
+    closed: HashMap<CompactString, usize>,
 }
 
 impl Cutter {
@@ -56,28 +61,102 @@ impl Cutter {
     fn cross(&mut self, state: &State, entry: &Entry, step: &Noted) {
         for event in &entry.events {
             let scene_id = &event.handle.id;
-            let scene = || state.get(scene_id).cloned();
             if is_of(step, event) {
                 self.open.entry(scene_id.clone()).or_insert_with(|| {
                     self.stretches.push(Stretch {
                         scene_id: scene_id.clone(),
-                        before: scene(),
+                        revision: event.revision,
+                        before: state.get(scene_id).cloned(),
                         after: None,
+                        pieces: None,
                     });
                     self.stretches.len() - 1
                 });
             } else if let Some(index) = self.open.remove(scene_id) {
-                self.stretches[index].after = scene();
+                self.close(index, state);
             }
         }
     }
 
+    fn close(&mut self, index: usize, state: &State) {
+        let stretch = &mut self.stretches[index];
+        stretch.after = state.get(&stretch.scene_id).cloned();
+        if self.backwards {
+            std::mem::swap(&mut stretch.before, &mut stretch.after);
+        }
+        stretch.reduce();
+        let Some(neighbour) = self.closed.insert(stretch.scene_id.clone(), index) else {
+            return;
+        };
+        let pair = if self.backwards {
+            [neighbour, index]
+        } else {
+            [index, neighbour]
+        };
+        if let Ok([later, earlier]) = self.stretches.get_disjoint_mut(pair)
+            && let (Some((_, later)), Some((_, earlier))) = (&mut later.pieces, &earlier.pieces)
+        {
+            Piece::follow(later, earlier);
+        }
+    }
+
     fn finish(mut self, state: &State) -> Vec<Stretch> {
-        for (scene_id, index) in self.open {
-            self.stretches[index].after = state.get(&scene_id).cloned();
+        for index in std::mem::take(&mut self.open).into_values() {
+            self.close(index, state);
+        }
+        if self.backwards {
+            self.stretches.reverse();
         }
         self.stretches
     }
+}
+
+/// What others have rewritten since the step began, in the scenes whose pieces depend on that.
+pub fn rewrites(
+    history: &History,
+    state: &State,
+    stretches: &[Stretch],
+    step: &Noted,
+) -> Result<HashMap<CompactString, Rewrites>> {
+    let is_undone = |step_id: &str| {
+        let step = state.note(Space::Step, step_id).map(Noted::read::<Step>);
+        matches!(step, Some(Ok(Step { undone: true, .. })))
+    };
+    let verbs = [Direction::Undo, Direction::Redo].map(Direction::verb);
+    let mut found = HashMap::default();
+    for stretch in stretches.iter().filter(|stretch| stretch.pieces.is_some()) {
+        let Some(scene) = state
+            .get(&stretch.scene_id)
+            .filter(|it| !found.contains_key(&it.id))
+        else {
+            continue;
+        };
+        // For each step, the tool of its oldest event since.
+        let (mut written, mut opened_by) = (Vec::new(), HashMap::default());
+        for event in history.events_since(scene, step.first) {
+            let event = event?;
+            let origin = event.origin.clone().unwrap_or_default();
+            opened_by.insert(origin.step_id.clone(), origin.tool.clone());
+            let touches = event.touches(&*scene.content).into_iter();
+            let paths = touches
+                .filter(|touch| !touch.appends)
+                .map(|touch| touch.path);
+            written.extend(paths.map(|path| (origin.clone(), path, event.revision)));
+        }
+        let mut rewrites = Rewrites::default();
+        for (origin, path, revision) in written {
+            let opener = opened_by.get(&origin.step_id).map_or("", |tool| &**tool);
+            // A step that stands as it stood has left nothing. One that is new counts as it
+            // was first made, however often it has gone and come back.
+            let is_as_before = (opener == Direction::Undo.verb()) != is_undone(&origin.step_id);
+            let is_repeat = verbs.contains(&&*origin.tool) && !verbs.contains(&opener);
+            if origin.step_id != step.key && !is_as_before && !is_repeat {
+                rewrites.0.entry(path).or_insert(revision);
+            }
+        }
+        found.insert(scene.id.clone(), rewrites);
+    }
+    Ok(found)
 }
 
 fn replay(history: &History, step: &Noted) -> Result<Vec<Stretch>> {
@@ -101,7 +180,10 @@ fn rewind(history: &History, mut scratch: Scratch, step: &Noted) -> Result<Optio
     let own = events.filter(|event| is_of(step, event));
     let scenes: HashSet<_> = own.map(|event| &event.handle.id).collect();
 
-    let mut cutter = Cutter::default();
+    let mut cutter = Cutter {
+        backwards: true,
+        ..Cutter::default()
+    };
     for entry in entries.iter().rev() {
         if !entry
             .events
@@ -126,10 +208,5 @@ fn rewind(history: &History, mut scratch: Scratch, step: &Noted) -> Result<Optio
             return Ok(None);
         }
     }
-    let mut stretches = cutter.finish(scratch.state());
-    stretches.reverse();
-    for Stretch { before, after, .. } in &mut stretches {
-        std::mem::swap(before, after);
-    }
-    Ok(Some(stretches))
+    Ok(Some(cutter.finish(scratch.state())))
 }
