@@ -47,10 +47,21 @@ impl Editor {
         match tool.action {
             Action::Change(change) => self.change(scope, caller, tool, change, args).await,
             Action::Request(request) => {
+                let recipient = caller.scoped("feedback");
                 let mut answer = request(self.clone(), scope.clone(), caller, args).await?;
                 let mut turn = self.store.turn(&scope.session_id).await?;
                 let feedback = turn.transact(&scope.agent_id, |transaction| {
-                    Undelivered::update(transaction, Undelivered::take)
+                    if let Some(earlier) = recipient.earlier_answer(transaction.state())? {
+                        return Ok(earlier);
+                    }
+                    let feedback = Undelivered::update(transaction, Undelivered::take)?;
+                    if let Some(note) = recipient
+                        .remember(&feedback)
+                        .filter(|_| !feedback.is_empty())
+                    {
+                        transaction.note(note);
+                    }
+                    Ok(feedback)
                 });
                 if answer.revision == 0 {
                     answer.revision = turn.state().revision();

@@ -178,6 +178,17 @@ pub fn text_of<'a>(state: &'a State, name: &str) -> Result<&'a str> {
         let names = all(state).map(|(_, stream)| stream.name());
         Error::new(Code::NotFound, "SCENE_STREAM_NOT_FOUND", message).suggest(name, names)
     })?;
+    if stream.text().is_empty() {
+        let message = format!(
+            "no block of {} has been completed yet; stream it again",
+            quoted(name)
+        );
+        return Err(Error::new(
+            Code::FailedPrecondition,
+            "NO_STORED_TEXT",
+            message,
+        ));
+    }
     Ok(stream.text())
 }
 

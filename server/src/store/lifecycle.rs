@@ -163,7 +163,7 @@ async fn fork(
 
     let mut turn = target.clone().turn().await?;
     let target_log = turn.history().await?.log.clone();
-    let forker = caller.as_seen_from_fork_of(&source.id);
+    let forker = caller.scoped(&format!("fork/{}", source.id));
     let forked = if turn.state().exists {
         // The fork may be this request's own, if the server stopped before it could answer.
         forker

@@ -105,7 +105,9 @@ impl State {
                  unless that has been compacted",
                 scene.version - 1
             ),
-            None => format!("this session has no scene \"{scene_id}\"; ListScenes shows its ids"),
+            None => format!(
+                "this session has no scene \"{scene_id}\"; list its scenes to see their ids"
+            ),
         };
         Error::new(Code::NotFound, "SCENE_NOT_FOUND", message).with("scene_id", scene_id)
     }

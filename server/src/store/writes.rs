@@ -54,11 +54,12 @@ impl Caller {
         self.request.as_ref().map(|request| &*request.id)
     }
 
-    /// The same request, under an id that no caller of another session would choose.
-    pub(super) fn as_seen_from_fork_of(&self, source: &str) -> Self {
+    /// The same request under another id, for a part of its answer that is kept apart.
+    #[must_use]
+    pub fn scoped(&self, scope: &str) -> Self {
         let mut caller = self.clone();
         if let Some(request) = &mut caller.request {
-            request.id = compact_str::format_compact!("fork/{source}/{}", request.id);
+            request.id = compact_str::format_compact!("{scope}/{}", request.id);
         }
         caller
     }

@@ -270,3 +270,29 @@ async fn a_newer_run_takes_over_from_open_ones() {
     assert_eq!(clip_names(&session).await, ["newer"]);
     assert!(stored_text(&session).await.contains("newer"));
 }
+
+#[tokio::test]
+async fn a_block_of_nothing_but_malformed_records_leaves_the_scene_alone() {
+    let daemon = Daemon::start();
+    let session = daemon.session("s").await;
+    run(&session, small_scene("A", "a")).await;
+    let before = (timeline(&session).await, stored_text(&session).await);
+    let text = begin("A") + "{'op':'tool','seq':1}\n{\"op\":\"end\",\"lastSeq\":1}\n```\n";
+    stream(&session, text).await;
+    assert_eq!(
+        (timeline(&session).await, stored_text(&session).await),
+        before
+    );
+}
+
+#[tokio::test]
+async fn a_block_that_adds_elsewhere_does_not_move_the_scene() {
+    let daemon = Daemon::start();
+    let session = daemon.session("s").await;
+    run(&session, small_scene("A", "a")).await;
+    let other = call(&session, "createComposition", json!({})).await["compositionId"].clone();
+    let adding = begin_with(json!({"scene": "A", "replace": false, "compositionId": other}));
+    run(&session, block(adding, &small_calls("b"))).await;
+    session.run_with(by_name("A")).await.unwrap();
+    assert_eq!(clip_names(&session).await, ["a"]);
+}

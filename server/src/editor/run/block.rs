@@ -283,6 +283,7 @@ impl Block {
     ) -> Result<Option<Problem>> {
         let scope = ledger.scope.clone();
         let (place, claimed) = (self.begun_at, self.ownership.as_ref().map(|it| it.claimed));
+        let skipped = self.summary.counts.skipped;
         let mut work = |transaction: &mut Transaction| {
             let mut ending = Ending::default();
             let closed = self.close(transaction, &scope, complete, &mut ending);
@@ -292,6 +293,8 @@ impl Block {
             ending
         };
         let ending = match claimed {
+            // Malformed records cost only themselves, and not the scene's last good run.
+            Some(false) if skipped > 0 => Ending::default(),
             Some(_) if complete => ledger.once(desk, (place, "end"), work)?,
             // Not journaled as an outcome, since a resumed text may go on where this one ends.
             Some(true) if !ledger.is_replaying() => ledger.commit(desk, |it| Ok(work(it)))?,

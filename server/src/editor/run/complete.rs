@@ -1,5 +1,6 @@
 //! A run on a complete text, which is checked before any of it runs.
 
+use std::collections::HashSet;
 use std::mem::take;
 use std::sync::Arc;
 
@@ -8,6 +9,7 @@ use compact_str::CompactString;
 use super::ledger::Ledger;
 use super::runner::{Mode, Runner};
 use super::{Driver, SLICE_BYTES, block};
+use crate::document::Json;
 use crate::editor::answers::{self, Abridge};
 use crate::editor::feedback::Feedback;
 use crate::editor::{Editor, Output, Problem, Report, RunSummary, Scope, Status, stored, tools};
@@ -94,8 +96,11 @@ impl Editor {
         };
         let (text, mode) = turn.finish(text).await?;
         let parser = self.parser(&scope, false);
-        let (mut check, text) =
-            weighed(text.len(), || Ok((Check::of(parser, &text), text))).await?;
+        let active = scope.composition_id.clone();
+        let (mut check, text) = weighed(text.len(), move || {
+            Ok((Check::of(parser, &text, &active), text))
+        })
+        .await?;
 
         let mut turn = session.clone().turn().await?;
         let revision = turn.state().revision();
@@ -185,9 +190,10 @@ struct Check {
 }
 
 impl Check {
-    fn of(mut parser: Parser, text: &str) -> Self {
+    fn of(mut parser: Parser, text: &str, active: &str) -> Self {
         let mut check = Self::default();
-        let mut makes_scenes = false;
+        // An earlier record may make the composition that a block names.
+        let mut made = HashSet::new();
         for slice in text.as_bytes().chunks(SLICE_BYTES).map(Some).chain([None]) {
             match slice {
                 Some(slice) => parser.feed(slice),
@@ -195,9 +201,26 @@ impl Check {
             }
             for event in &mut parser {
                 match event {
-                    // Such a block may make the composition that a later one names.
-                    Event::Begin(begin) if begin.target == Target::Session => makes_scenes = true,
-                    Event::Begin(begin) if !makes_scenes => check.begins.push(begin),
+                    Event::Begin(begin) => {
+                        let is_excused = match &begin.target {
+                            Target::Scene {
+                                composition_id: Some(id),
+                                ..
+                            } => made.contains(&**id),
+                            Target::Scene { .. } => made.contains(active),
+                            Target::Clip { .. } => !made.is_empty(),
+                            Target::Session => false,
+                        };
+                        check.begins.extend((!is_excused).then_some(begin));
+                    }
+                    Event::Record(record) if record.tool == "scene_create" => {
+                        let args = record.args().unwrap_or_default();
+                        made.extend(
+                            args.child("scene_id")
+                                .and_then(Json::as_str)
+                                .map(str::to_owned),
+                        );
+                    }
                     Event::Record(record) => {
                         let args = tools::args_with_base(&record).unwrap_or_default();
                         let base = tools::base_of(&record.tool, &args);

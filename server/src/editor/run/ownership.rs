@@ -173,7 +173,8 @@ impl Ownership {
                 .iter()
                 .for_each(|kind| _ = progress.insert(*kind, Object::default().into()));
         }
-        let moved = stream.composition_id() != composition_id;
+        // A block that only adds elsewhere leaves the earlier ones where they are.
+        let moved = self.replace && stream.composition_id() != composition_id;
         transaction.draft(document_id, |draft| {
             if moved {
                 draft.put(
