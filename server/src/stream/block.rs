@@ -204,18 +204,29 @@ impl Block {
     pub fn skip(&mut self, members: Members, place: Place, error: Error) -> Event {
         let seq = members.raw("seq").and_then(natural).unwrap_or(0);
         let word = |key| members.string(key).filter(|word| is_name(word));
-        let name = match word("ref") {
-            Some(name) => name.into(),
-            None if seq > 0 => default_name(seq),
-            None => CompactString::default(),
-        };
+        let mut skipped = self.skip_unread(Place { seq, ..place }, error);
+        skipped.name = word("ref").map_or(skipped.name, Into::into);
+        skipped.tool = word("tool").unwrap_or_default().into();
+        Event::Skipped(skipped)
+    }
+
+    /// Skips a record of which only the place is known.
+    pub fn skip_unread(&mut self, place: Place, error: Error) -> Skipped {
+        let seq = place.seq;
         self.last_seq = seq.max(self.last_seq.saturating_add(u64::from(seq == 0)));
         self.last_was_skipped = true;
-        Event::Skipped(Skipped {
-            name,
-            tool: word("tool").unwrap_or_default().into(),
-            problem: Problem::fatal(Place { seq, ..place }, error),
-        })
+        Skipped {
+            name: match seq {
+                0 => CompactString::default(),
+                _ => default_name(seq),
+            },
+            tool: CompactString::default(),
+            problem: Problem::fatal(place, error),
+        }
+    }
+
+    pub fn last_seq(&self) -> u64 {
+        self.last_seq
     }
 
     /// The note that an `end` record deserves, if any.

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use crate::error::{Error, Result, quoted};
+use crate::error::{Error, Result, nearest, quoted};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Format {
@@ -39,6 +39,11 @@ impl Format {
         let mut formats = Self::ALL.into_iter();
         formats.find(|format| name.eq_ignore_ascii_case(format.name().as_bytes()))
     }
+
+    fn resembling(name: &[u8]) -> Option<Self> {
+        let name = nearest(str::from_utf8(name).ok()?, Self::ALL.map(Self::name))?;
+        Self::named(name.as_bytes())
+    }
 }
 
 impl FromStr for Format {
@@ -59,6 +64,8 @@ pub(super) struct Fence {
     marker: u8,
     len: usize,
     pub format: Option<Format>,
+    /// The format whose name it has nearly, but not quite.
+    pub resembles: Option<Format>,
     /// Nothing follows the markers.
     pub bare: bool,
     /// A word follows the markers directly, as the name of a language does.
@@ -77,10 +84,13 @@ impl Fence {
         }
         let in_name = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_');
         let name = info.split(|byte| !in_name(byte)).next()?;
+        let format = Format::named(name);
+        let is_foreign = format.is_none() && !name.is_empty();
         Some(Self {
             marker,
             len,
-            format: Format::named(name),
+            format,
+            resembles: is_foreign.then(|| Format::resembling(name)).flatten(),
             bare: info.is_empty(),
             labelled: line.get(len).is_some_and(in_name),
         })

@@ -13,6 +13,7 @@ mod parser;
 mod prose;
 mod reference;
 mod scanner;
+mod sighting;
 
 #[cfg(test)]
 mod tests;

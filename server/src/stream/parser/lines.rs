@@ -1,12 +1,12 @@
 //! Tells from its first bytes what a line is, and passes over the lines that are only text.
 
-use memchr::{memchr, memchr2, memchr3, memmem};
+use memchr::{memchr, memchr2};
 
-use super::{Context, Outside, Parser, Position, Step};
+use super::{Context, Outside, Parser, Position, Recovery, Step};
 use crate::error::Error;
-use crate::stream::Format;
 use crate::stream::fence::Fence;
-use crate::stream::members::Members;
+use crate::stream::sighting::Sighting;
+use crate::stream::{Event, Format, Place};
 
 /// A line is judged by this many bytes at most.
 const HEAD_LEN: usize = 1024;
@@ -59,11 +59,9 @@ impl Parser {
     fn text_line(&mut self, first: u8) -> Step {
         match self.context {
             Context::Prose(_) => return self.prose_line(first),
-            Context::Opening(_)
-            | Context::Closing
-            | Context::Block {
-                recovering: false, ..
-            } => return self.between_records(first),
+            Context::Opening(_) | Context::Closing | Context::Block { recovery: None, .. } => {
+                return self.between_records(first);
+            }
             // In a list of records, the comma may lead the line.
             Context::Block { .. } if first == b',' => self.skip(1),
             _ => self.position = Position::Rest,
@@ -74,7 +72,10 @@ impl Parser {
     fn prose_line(&mut self, first: u8) -> Step {
         let tag_len = self.peek(0, THINKING_OPENS)?;
         if tag_len > 0 {
-            self.context = Context::Thinking { noted: false };
+            self.context = Context::Thinking {
+                noted: false,
+                hides_block: false,
+            };
             self.pass(tag_len);
         } else if first == b'>' && self.peek(0, [">{", "> {"])? > 0 {
             // A record in a Markdown quotation is as stray as any.
@@ -110,16 +111,14 @@ impl Parser {
 
     fn text_in_block(&mut self, head_len: usize) {
         let head = &self.unread()[..head_len];
-        let has = |key: &str| memmem::find(head, key.as_bytes()).is_some();
-        if has("\"op\"") && has("\"seq\"") {
-            let place = self.place();
-            if let Context::Block { block, recovering } = &mut self.context {
-                let message = "a record must start with \"{\", with no text before it on its line";
-                let error = Error::invalid("INVALID_JSON", message);
-                *recovering = true;
-                let skipped = block.skip(Members::new(b"", &[]), place, error);
-                return self.events.push_back(skipped);
-            }
+        let mut sighting = Sighting::default();
+        let mut bytes = head.iter().chain(b"\n");
+        if bytes.any(|&byte| sighting.see(byte, self.line).is_some())
+            && let Context::Block { recovery, .. } = &mut self.context
+        {
+            // Reading the rest of the line reports it.
+            *recovery = Some(Recovery::default());
+            return;
         }
         let message = "text between records was ignored; keep prose outside the block";
         self.note_once_a_line("TEXT_IN_BLOCK", message);
@@ -141,9 +140,20 @@ impl Parser {
     }
 
     pub(super) fn rest_of_line(&mut self) -> Step {
+        if matches!(
+            self.context,
+            Context::Block {
+                recovery: Some(_),
+                ..
+            }
+        ) {
+            return self.rest_of_broken_line();
+        }
         let unread = self.unread();
+        let is_mark = |byte: &u8| matches!(byte, b'\n' | b'`' | b'~' | b'{');
         let stop = match self.context {
-            Context::Prose(_) => memchr3(b'\n', b'`', b'~', unread),
+            Context::Prose(_) => unread.iter().position(is_mark),
+            Context::Quoted { noted: false, .. } => memchr2(b'\n', b'{', unread),
             Context::Thinking { .. } => memchr2(b'\n', b'<', unread),
             _ => memchr(b'\n', unread),
         };
@@ -151,6 +161,15 @@ impl Parser {
         let mark_len = match *self.unread().first()? {
             b'\n' => {
                 self.position = Position::Start;
+                return Some(());
+            }
+            b'{' => {
+                self.open_object();
+                return Some(());
+            }
+            // A record in inline code is only mentioned.
+            b'`' if self.peek(0, ["`{"])? > 0 => {
+                self.pass(2);
                 return Some(());
             }
             b'<' => self.peek(0, THINKING_CLOSES)?,
@@ -165,6 +184,38 @@ impl Parser {
             }
         }
         Some(())
+    }
+
+    /// Reads up to the end of the line, or of the next thing that was meant as a record.
+    fn rest_of_broken_line(&mut self) -> Step {
+        let place = self.place();
+        let Context::Block {
+            block,
+            recovery: Some(recovery),
+        } = &mut self.context
+        else {
+            return None;
+        };
+        let mut len = 0;
+        for &byte in &self.buffer[self.cursor..] {
+            if let Some(seq) = recovery.sighting.see(byte, place.line) {
+                let message = "the record was not read; write it as JSON with double quotes, on \
+                               a line of its own that starts with \"{\"";
+                let error = Error::invalid("INVALID_JSON", message);
+                let skipped = block.skip_unread(Place { seq, ..place }, error);
+                self.events.push_back(Event::Skipped(skipped));
+            }
+            if byte == b'\n' {
+                self.position = Position::Start;
+                break;
+            }
+            len += 1;
+            if !self.events.is_empty() {
+                break;
+            }
+        }
+        self.skip(len);
+        (len > 0 || self.position == Position::Start).then_some(())
     }
 
     pub(super) fn rest_of_fence(&mut self) -> Step {

@@ -5,7 +5,7 @@
 //!
 //! After a broken record, reading goes back to the line below its opening brace. A byte is
 //! then read again at most once for each object that was open around it, and the scanner
-//! bounds that depth.
+//! bounds that depth. The same holds for an object in prose.
 
 mod fences;
 mod lines;
@@ -17,6 +17,7 @@ use super::block::Block;
 use super::fence::Fence;
 use super::prose::Prose;
 use super::scanner::Scanner;
+use super::sighting::Sighting;
 use super::{Event, Format, Place, Problem};
 use crate::error::{Error, Result};
 
@@ -73,16 +74,18 @@ enum Context {
         outer: Fence,
         inner: Option<Fence>,
         noted: bool,
+        hides_block: bool,
     },
     Thinking {
         noted: bool,
+        hides_block: bool,
     },
     /// After an opening fence, before its `begin`.
     Opening(Format),
     Block {
         block: Block,
         /// A record broke, and the next one has not been found yet.
-        recovering: bool,
+        recovery: Option<Recovery>,
     },
     /// After `end`, before the closing fence.
     Closing,
@@ -91,9 +94,18 @@ enum Context {
 }
 
 #[derive(Default)]
+struct Recovery {
+    sighting: Sighting,
+    /// A fence of another language is open, presumably in a string with raw line ends.
+    in_sample: bool,
+}
+
+#[derive(Default)]
 struct Outside {
     /// The last block has had its `end` but not its closing fence.
     fence_owed: bool,
+    /// The fence that was taken for the owed one came after prose, so it may have opened a sample.
+    late_fence: Option<Fence>,
     /// The lines just above are stray records, which have been reported.
     after_strays: bool,
     /// The line just above, or this one, has an opening fence in its middle.
@@ -187,6 +199,7 @@ impl Parser {
 
     fn end_of_text(&mut self) {
         self.prose.say(b"");
+        self.report_hidden_block();
         self.leave_block("the text ends");
     }
 

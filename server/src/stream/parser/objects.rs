@@ -1,6 +1,6 @@
 //! What a JSON object means in each context, and where reading goes on if it breaks.
 
-use super::{Context, Parser, Position, Step};
+use super::{Context, Parser, Position, Recovery, Step};
 use crate::error::{Code, Error, quoted};
 use crate::stream::members::Members;
 use crate::stream::scanner::Scan;
@@ -37,6 +37,8 @@ impl Parser {
         if scan == Scan::Closed {
             self.skip(len);
             self.line += self.scanner.newlines;
+        } else if was_prose {
+            self.pass(1);
         }
         self.position = match scan {
             Scan::Closed if !was_prose => Position::Start,
@@ -50,14 +52,15 @@ impl Parser {
         let bytes = &self.buffer[self.cursor..][..self.scanner.len];
         let members = Members::new(bytes, &self.scanner.spans);
         let whole = scan == Scan::Closed && members.text.len() == bytes.len();
-        let recovering = matches!(
-            self.context,
-            Context::Block {
-                recovering: true,
-                ..
-            }
-        );
-        if recovering && !is_record(members, &["tool", "end"]) {
+        if let Context::Block {
+            recovery: Some(recovery),
+            ..
+        } = &mut self.context
+            && !is_record(members, &["tool", "end"])
+            && (members.raw("op").is_none() || members.raw("seq").is_none())
+        {
+            // If it is a record after all, it is not the one that broke.
+            recovery.sighting.reported_through = 0;
             return;
         }
         let damage = (!whole).then(|| self.damage(scan));
@@ -69,14 +72,18 @@ impl Parser {
                         self.events.push_back(Event::Begin(begin));
                         self.context = Context::Block {
                             block: block::Block::new(format),
-                            recovering: false,
+                            recovery: None,
                         };
                     }
                     Err(error) => self.skip_block(format, error),
                 }
             }
-            Context::Block { block, recovering } => {
-                *recovering = scan != Scan::Closed;
+            Context::Block { block, recovery } => {
+                *recovery = (scan != Scan::Closed).then(|| {
+                    let mut recovery = Recovery::default();
+                    recovery.sighting.reported_through = place.line + self.scanner.newlines;
+                    recovery
+                });
                 if let Some(error) = damage {
                     self.events.push_back(block.skip(members, place, error));
                 } else if members.string("op").as_deref() == Some("end") {
@@ -119,13 +126,18 @@ impl Parser {
                 let message = format!("the records from here on were not run, since {fix}");
                 self.fatal(Error::invalid(reason, message));
             }
-            Context::Quoted { noted, .. } if !*noted => {
+            Context::Quoted { outer, noted, .. } if !*noted => {
                 *noted = true;
+                if let Some(name) = outer.resembles.map(|format| format.name()) {
+                    let message = "the block was not run, since its fence names no format";
+                    let error = Error::invalid("UNKNOWN_FORMAT", message);
+                    return self.fatal(error.suggest(name, [name]));
+                }
                 let message = "records in this fence were not run; only fences named \
                                ms-scene-v1, ms-nodegraph-v1 or scened-v1 run";
                 self.note("QUOTED_RECORD", message);
             }
-            Context::Thinking { noted } if !*noted => {
+            Context::Thinking { noted, .. } if !*noted => {
                 *noted = true;
                 self.note(
                     "THINKING_BLOCK",

@@ -69,7 +69,6 @@ fn examples_and_thoughts_do_not_run() {
         ("````\nOPEN", "````", "QUOTED_BLOCK"),
         ("~~~text\nOPEN", "```\n~~~", "QUOTED_BLOCK"),
         ("```json", "```", "QUOTED_RECORD"),
-        ("```ms-scene-v2", "```", "QUOTED_RECORD"),
         ("<think>\nOPEN", "```\n</think>", "THINKING_BLOCK"),
         (" <Thinking>Hm.\nOPEN", "So.</thinking>", "THINKING_BLOCK"),
         ("<think>", "</think>", "THINKING_BLOCK"),
@@ -125,7 +124,7 @@ fn a_bad_record_costs_only_itself() {
     check_second(r#"{"op":"call","seq":2}"#, "skip2:UNKNOWN_OP");
     check_second(r#"{"op":"tool","tool":"t"}"#, "skip0:INVALID_SEQ");
     check_second("{op: 'tool'}", "skip0:INVALID_JSON");
-    check_second("2. R2", "skip0:INVALID_JSON");
+    check_second("2. R2", "skip2:INVALID_JSON");
     check_second("BEGIN", "skip0:REPEATED_BEGIN");
     check_second("R1\nR2", "skip1:REPEATED_SEQ 2");
     check_second("{\"op\":\"tool\",\"seq\":2,}\nR2", "skip2:INVALID_JSON 2");
@@ -138,6 +137,89 @@ fn broken_records_in_a_row_are_each_reported() {
         text,
         "begin skip1:INVALID_JSON skip2:INVALID_JSON note:MISSING_END end",
     );
+}
+
+#[test]
+fn records_in_the_wake_of_a_broken_one_are_each_reported() {
+    let broken = r#"{"op":"tool","seq":1,"args":{"time":1,}}"#;
+    let quoted = |seq| format!("{{'op':'tool','seq':{seq}}}");
+    let spread = |seq| format!("{{\n 'op': 'tool',\n 'seq': {seq}\n}}");
+    for (lines, first) in [
+        ([1, 2, 3].map(quoted).join("\n"), 0),
+        ([1, 2, 3].map(quoted).join(" "), 0),
+        ([1, 2, 3].map(spread).join("\n"), 0),
+        ("- R1\n- R2\n- R3".to_owned(), 1),
+        ("{oops\n- R2\n- R3".to_owned(), 0),
+        ("{\"op\":\"tool\",} R2 R3".to_owned(), 0),
+        (format!("{broken} R2 R3"), 1),
+        (
+            format!("{broken}\n{{op:\"tool\",seq:2}}\n{{“op”:“tool”,“seq”:3}}"),
+            1,
+        ),
+    ] {
+        let skips = [first, 2, 3].map(|seq| format!("skip{seq}:INVALID_JSON"));
+        let expected = format!("begin {} 4 end", skips.join(" "));
+        check(&format!("OPEN\nBEGIN\n{lines}\nR4\nEND4\n```"), &expected);
+    }
+    check_second(
+        "{\"seq\":2,}\n{\"op\":\"call\",\"seq\":2}",
+        "skip2:INVALID_JSON skip2:UNKNOWN_OP",
+    );
+}
+
+#[test]
+fn a_fence_in_a_broken_string_does_not_close_the_block() {
+    let start = r#"{"op":"tool","seq":2,"tool":"t","args":{"a":""#;
+    for string in [
+        "Run:\n```python\nprint(1)\n```\nDone.",
+        "Run:\n```python\nprint(1)\n```",
+        "```python\nprint(1)\n```",
+        "Run:\n```python\nprint(1)```",
+    ] {
+        check_second(&format!("{start}{string}\"}}}}"), "skip2:INVALID_JSON");
+    }
+    let text = format!("OPEN\nBEGIN\n{start}\n```python\nOPEN\n{BODY}");
+    check(
+        &text,
+        &format!("begin skip2:INVALID_JSON fatal:UNFINISHED_BLOCK cut {CLEAN}"),
+    );
+}
+
+#[test]
+fn a_misspelt_format_is_fatal_and_names_the_right_one() {
+    for name in ["ms-scene", "ms-scene-v2", "ms_scene_v1"] {
+        let text = format!("```{name}\n{BODY}\n```\nOPEN\n{BODY}");
+        check(&text, &format!("fatal:UNKNOWN_FORMAT {CLEAN}"));
+        let events = format!("{:?}", parse([expand(&text).as_bytes()]));
+        assert!(
+            events.contains(r#"did you mean \"ms-scene-v1\""#),
+            "{events}"
+        );
+    }
+    check(&format!("```scene\nA beach.\n```\nOPEN\n{BODY}"), CLEAN);
+    check(
+        &format!("OPEN\nBEGIN\n{{oops\n```ms-scene\n{BODY}\n```"),
+        "begin skip0:INVALID_JSON fatal:UNFINISHED_BLOCK cut fatal:UNKNOWN_FORMAT",
+    );
+}
+
+#[test]
+fn a_block_hidden_by_what_never_closes_is_fatal() {
+    for (before, events) in [
+        ("```python\nx = 1", "note:QUOTED_BLOCK fatal:UNCLOSED_FENCE"),
+        ("<think>Hm.", "note:THINKING_BLOCK fatal:UNCLOSED_THINKING"),
+    ] {
+        check(&format!("{before}\nOPEN\n{BODY}\n```\nBye."), events);
+        check(&format!("OPEN\n{BODY}\n```\n{before}"), CLEAN);
+    }
+}
+
+#[test]
+fn a_missing_or_late_closing_fence_hides_no_block() {
+    for between in ["Try:\n```\nls\n```\nNext:", "Done.\n```"] {
+        let text = format!("OPEN\n{BODY}\n{between}\nOPEN\n{BODY}\n```");
+        check(&text, &format!("{CLEAN} {CLEAN}"));
+    }
 }
 
 #[test]
@@ -186,6 +268,14 @@ fn records_outside_a_block_are_fatal() {
         ("Here: OPEN BEGIN\nR1\nEND1\n```", "fatal:MISPLACED_FENCE"),
         ("> OPEN\n> BEGIN\n> R1\n> ```", "fatal:MISPLACED_FENCE"),
         ("BEGIN\nR1\nEND1", "fatal:RECORD_OUTSIDE_BLOCK"),
+        ("1. R1", "fatal:RECORD_OUTSIDE_BLOCK"),
+        ("- R1", "fatal:RECORD_OUTSIDE_BLOCK"),
+        ("[R1,R2]", "fatal:RECORD_OUTSIDE_BLOCK"),
+        ("```json\n[R1,R2]\n```", "note:QUOTED_RECORD"),
+        (
+            "OPEN\nBEGIN\nEND0\nAlso: R1\n```",
+            "begin end fatal:RECORD_AFTER_END",
+        ),
         (
             "OPEN\nBEGIN\nEND0\nR1\n```",
             "begin end fatal:RECORD_AFTER_END",
@@ -292,6 +382,8 @@ fn endless_input_is_not_kept() {
         ("```", "`"),
         ("{\"a\":\"", "x"),
         ("<think>", "<"),
+        ("Say ", "{\"a\":"),
+        ("OPEN\nBEGIN\n{", "op:tool,seq:1 "),
         ("OPEN\nBEGIN\n", "words "),
         ("OPEN\nBEGIN\n{\"op\":\"tool\",\"args\":\"", "x"),
         ("OPEN\nBEGIN\n{\"op\":\"tool\",\"args\":[", "1,\n"),
