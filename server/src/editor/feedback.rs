@@ -4,15 +4,13 @@
 
 use std::fmt::Write;
 
-use compact_str::CompactString;
 use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
-use super::report::counted;
+use super::report::{Problem, counted};
 use crate::document::Json;
 use crate::error::Result;
 use crate::store::{Note, Space, Transaction};
-use crate::stream::Format;
 
 /// More failures than this are only counted. A model repairs the first ones and tries again.
 const MOST_LISTED: usize = 40;
@@ -26,28 +24,68 @@ pub struct Failure {
     line: String,
     /// Earlier results that a repair may need, and that no earlier failure has listed.
     ids: Vec<String>,
-    /// It is in a block that replaces what it built when it is written again.
-    rebuilds: bool,
+    #[serde(default)]
+    subject: Option<Subject>,
 }
 
 /// The block that a failure is in.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Subject {
-    pub format: Format,
-    /// The scene's name, or the clip's id.
-    pub name: CompactString,
-    /// Such as `Scene "Intro"`.
+    /// Such as `Scene "Intro"`. Each scene has its own.
     pub label: String,
+    pub remedy: Remedy,
+}
+
+/// How a failure is put right without anything running twice.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Remedy {
+    /// The block replaces all that its scene has built.
+    Rewrite,
+    /// The block adds to its scene.
+    Extend,
+    /// The block owns nothing.
+    Continue,
+    /// Someone has moved on from the block, and a repair would overwrite their work.
+    Leave,
+}
+
+impl Subject {
+    /// The subject as it stands once it has `problem`.
+    pub fn given(&self, problem: &Problem) -> Self {
+        let mut subject = self.clone();
+        if problem.reason == "RUN_SUPERSEDED" {
+            subject.remedy = Remedy::Leave;
+        }
+        subject
+    }
+}
+
+impl Failure {
+    fn is_in(&self, subject: &Subject) -> bool {
+        let own = self.subject.as_ref();
+        own.is_some_and(|own| own.label == subject.label)
+    }
+
+    fn remedy(&self) -> Remedy {
+        let subject = self.subject.as_ref();
+        subject.map_or(Remedy::Continue, |subject| subject.remedy)
+    }
 }
 
 /// The failures of one run.
 #[derive(Default)]
 pub struct Feedback {
+    /// The first of those that are still unrepaired.
     listed: Vec<Failure>,
+    /// How many are still unrepaired, by their subject's label if they have one.
+    standing: HashMap<Option<String>, u64>,
+    repaired: Vec<Failure>,
     total: u64,
     ids_listed: HashSet<String>,
-    /// How many are still unrepaired, by their subject if they have one.
-    standing: HashMap<Option<Subject>, u64>,
+    /// Notes about blocks and records that were taken for examples or thoughts.
+    passed_over: Vec<String>,
+    has_block: bool,
 }
 
 impl Feedback {
@@ -64,7 +102,10 @@ impl Feedback {
         results: impl IntoIterator<Item = (&'a str, &'a str)>,
     ) -> bool {
         self.total += 1;
-        *self.standing.entry(subject.cloned()).or_default() += 1;
+        *self
+            .standing
+            .entry(subject.map(|it| it.label.clone()))
+            .or_default() += 1;
         if !self.has_room() {
             return false;
         }
@@ -82,7 +123,7 @@ impl Feedback {
             ids: ids
                 .filter(|ids| self.ids_listed.insert(ids.clone()))
                 .collect(),
-            rebuilds: subject.is_some_and(|subject| subject.format == Format::Scene),
+            subject: subject.cloned(),
         });
         true
     }
@@ -91,25 +132,56 @@ impl Feedback {
         self.listed.last()
     }
 
-    /// Notes that a block has run to its end with nothing amiss.
-    pub fn repair(&mut self, subject: Subject) {
-        self.standing.remove(&Some(subject));
+    /// Takes a problem that is not fatal. One in no block explains why none ran, if none does.
+    pub fn note(&mut self, problem: &Problem) {
+        if problem.block == 0 && self.passed_over.len() < MOST_LISTED {
+            self.passed_over.push(problem.message.clone());
+        }
     }
 
-    pub fn for_model(&self) -> String {
-        match describe(&self.listed, self.total) {
-            None => String::new(),
-            Some(list) if self.standing.is_empty() => {
-                list + "A later block has repaired all of this, so there is nothing to do."
-            }
-            Some(list) => list + &advice(&self.listed),
+    pub fn begin_block(&mut self) {
+        self.has_block = true;
+    }
+
+    /// Notes that a block has replaced its scene, with nothing amiss.
+    pub fn repair(&mut self, subject: &Subject) {
+        if self.standing.remove(&Some(subject.label.clone())).is_none() {
+            return;
         }
+        for mut failure in self.listed.extract_if(.., |it| it.is_in(subject)) {
+            // What they named is gone.
+            for ids in failure.ids.drain(..) {
+                self.ids_listed.remove(&ids);
+            }
+            self.repaired.push(failure);
+        }
+        self.repaired.truncate(MOST_LISTED);
+    }
+
+    pub fn for_model(&self, executed: u32) -> String {
+        let standing = self.standing.values().sum();
+        let failures = if let Some(list) = describe(&self.listed, standing) {
+            let ran = counted(executed.into(), "record");
+            format!("{list}{ran} ran. {}", advice(&self.listed))
+        } else if let Some(list) = describe(&self.repaired, self.total) {
+            list + "A later block has repaired all of this, so there is nothing to do."
+        } else {
+            String::new()
+        };
+        self.why_no_block() + &failures
     }
 
     /// For a text that was refused as a whole.
     pub fn for_refused_text(&self) -> String {
         let list = describe(&self.listed, self.total).unwrap_or_default();
-        list + "Nothing ran. Fix all of these and send the whole text again."
+        self.why_no_block() + &list + "Nothing ran. Fix all of these and send the whole text again."
+    }
+
+    fn why_no_block(&self) -> String {
+        if self.has_block || self.passed_over.is_empty() {
+            return String::new();
+        }
+        format!("No block ran:\n- {}\n", self.passed_over.join("\n- "))
     }
 
     pub fn for_person(&self) -> String {
@@ -117,10 +189,8 @@ impl Feedback {
         if count == 0 {
             return String::new();
         }
-        let subjects = self.standing.keys().flatten();
-        let mut labels: Vec<_> = subjects.map(|subject| &*subject.label).collect();
+        let mut labels: Vec<_> = self.standing.keys().flatten().map(String::as_str).collect();
         labels.sort_unstable();
-        labels.dedup();
         labels.truncate(MOST_LISTED);
         let place = match labels.join(", ") {
             labels if labels.is_empty() => labels,
@@ -143,7 +213,9 @@ fn ids_in(name: &str, result: &str) -> Option<String> {
 }
 
 fn describe(failures: &[Failure], total: u64) -> Option<String> {
-    failures.first()?;
+    if total == 0 {
+        return None;
+    }
     let mut text = format!("Your stream had {}:\n", counted(total, "problem"));
     // Writing to a string cannot fail.
     for failure in failures {
@@ -161,16 +233,42 @@ fn describe(failures: &[Failure], total: u64) -> Option<String> {
 }
 
 fn advice(failures: &[Failure]) -> String {
-    let mut text = "The other records ran.".to_owned();
-    if failures.iter().any(|failure| failure.rebuilds) {
-        text += " To repair a scene, write its whole block again under the same name, with the \
-                 fixes; that replaces what it built.";
-    }
-    if failures.iter().any(|failure| !failure.rebuilds) {
-        text += " Put what else did not run in a new block. A $ref reaches only its own block, \
-                 so name what exists by its id.";
-    }
-    text
+    let remedy_of = |(index, failure): (usize, &Failure)| {
+        let later = failures[index..]
+            .iter()
+            .filter_map(|it| it.subject.as_ref());
+        let mut left = later.filter(|subject| subject.remedy == Remedy::Leave);
+        if left.any(|subject| failure.is_in(subject)) {
+            Remedy::Leave
+        } else {
+            failure.remedy()
+        }
+    };
+    let needed: Vec<_> = failures.iter().enumerate().map(remedy_of).collect();
+    let advice = [
+        (
+            Remedy::Rewrite,
+            "To repair a block that replaces its scene, write the whole block again under the \
+             same name, with the fixes; that replaces what it built.",
+        ),
+        (
+            Remedy::Extend,
+            "To repair a block with \"replace\":false, put only what did not run in a new block \
+             of that scene, again with \"replace\":false, and name what exists by its id.",
+        ),
+        (
+            Remedy::Continue,
+            "Put only what did not run in a new block. A $ref reaches only its own block, so \
+             name what exists by its id.",
+        ),
+        (
+            Remedy::Leave,
+            "Leave a scene that has been run again, undone or deleted as it is, unless you are \
+             asked to change it.",
+        ),
+    ];
+    let advice = advice.iter().filter(|(remedy, _)| needed.contains(remedy));
+    Vec::from_iter(advice.map(|(_, text)| *text)).join(" ")
 }
 
 /// An agent's failures that no answer has told it of yet. They are kept in a note.
@@ -204,6 +302,11 @@ impl Undelivered {
     /// Drops those that a run's summary reports.
     pub fn forget_run(&mut self, run: u64) {
         self.0.retain(|failure| failure.run != run);
+    }
+
+    /// Drops those of a scene that a clean block has replaced.
+    pub fn repair(&mut self, subject: &Subject) {
+        self.0.retain(|failure| !failure.is_in(subject));
     }
 
     /// The text for the model, which is empty if there are none.

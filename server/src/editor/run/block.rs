@@ -10,7 +10,7 @@ use super::ledger::Ledger;
 use super::ownership::{Binding, Cleared, Ownership};
 use crate::document::{Json, Limits};
 use crate::editor::compositions::{self, Site};
-use crate::editor::feedback::Subject;
+use crate::editor::feedback::{Remedy, Subject};
 use crate::editor::report::counted;
 use crate::editor::tools::{self, Action, Call, Scalars};
 use crate::editor::{BlockSummary, Problem, RecordResult, Scope, Status};
@@ -87,16 +87,19 @@ pub fn bind(state: &State, begin: &Begin, scope: &Scope) -> Result<Binding, Box<
 
 impl Subject {
     pub fn of(target: &Target) -> Self {
-        let (name, label) = match target {
-            Target::Scene { name, .. } => (&**name, format!("Scene \"{name}\"")),
-            Target::Clip { id } => (&**id, "Node graph".to_owned()),
-            Target::Session => ("", "Scenes".to_owned()),
+        let (label, remedy) = match target {
+            Target::Scene { name, replace, .. } => {
+                let remedy = if *replace {
+                    Remedy::Rewrite
+                } else {
+                    Remedy::Extend
+                };
+                (format!("Scene \"{name}\""), remedy)
+            }
+            Target::Clip { .. } => ("Node graph".to_owned(), Remedy::Continue),
+            Target::Session => ("Scenes".to_owned(), Remedy::Continue),
         };
-        Self {
-            format: target.format(),
-            name: name.into(),
-            label,
-        }
+        Self { label, remedy }
     }
 }
 

@@ -6,7 +6,7 @@ use super::Desk;
 use super::block::{self, Block};
 use super::ledger::Ledger;
 use crate::document::Limits;
-use crate::editor::feedback::{Feedback, Subject, Undelivered};
+use crate::editor::feedback::{Feedback, Remedy, Subject, Undelivered};
 use crate::editor::report::Counts;
 use crate::editor::{Output, Problem, RecordResult, RunSummary, Status, tools};
 use crate::error::Result;
@@ -143,6 +143,7 @@ impl Runner {
         self.outputs
             .push(Output::BlockStarted(Box::new(block.summary.clone())));
         self.block = Some(Box::new(block));
+        self.feedback.begin_block();
         Ok(())
     }
 
@@ -165,15 +166,12 @@ impl Runner {
                 .filter(|_| self.feedback.has_room())
                 .and_then(|it| it.args().ok());
             let results = block.results.behind(args.as_ref());
-            let tool = if result.tool.is_empty() {
-                "in"
-            } else {
-                &result.tool
-            };
-            let what = format_args!("{tool} {}", problem.message);
+            let joint = if result.tool.is_empty() { "" } else { " in " };
+            let what = format_args!("{}{joint}{}", result.tool, problem.message);
+            let subject = block.subject.given(problem);
             let listed = self
                 .feedback
-                .add(self.ledger.run_id, Some(&block.subject), what, results);
+                .add(self.ledger.run_id, Some(&subject), what, results);
             if listed {
                 self.keep_failure(desk)?;
             }
@@ -189,10 +187,16 @@ impl Runner {
         problem: Problem,
     ) -> Result<()> {
         let what = format_args!("{}", problem.message);
-        if problem.fatal
-            && self
-                .feedback
-                .add(self.ledger.run_id, subject.as_ref(), what, [])
+        let subject = subject.map(|subject| subject.given(&problem));
+        let results = self
+            .block
+            .iter()
+            .flat_map(|block| block.results.behind(None));
+        if !problem.fatal {
+            self.feedback.note(&problem);
+        } else if self
+            .feedback
+            .add(self.ledger.run_id, subject.as_ref(), what, results)
         {
             self.keep_failure(desk)?;
         }
@@ -211,6 +215,17 @@ impl Runner {
         })
     }
 
+    /// Drops the failures of a scene that a clean block has replaced, also those of earlier runs.
+    fn repair(&mut self, desk: &mut Desk, subject: &Subject) -> Result<()> {
+        self.feedback.repair(subject);
+        if self.ledger.has_replayed() {
+            return Ok(());
+        }
+        desk.transact(&self.ledger.scope.agent_id, |transaction| {
+            Undelivered::update(transaction, |undelivered| undelivered.repair(subject))
+        })
+    }
+
     fn end(&mut self, desk: &mut Desk, complete: bool) -> Result<()> {
         let Some(mut block) = self.block.take() else {
             return Ok(());
@@ -221,8 +236,8 @@ impl Runner {
         let Block {
             subject, summary, ..
         } = *block;
-        if summary.complete && summary.counts.not_run() == 0 {
-            self.feedback.repair(subject);
+        if summary.complete && summary.counts.not_run() == 0 && subject.remedy == Remedy::Rewrite {
+            self.repair(desk, &subject)?;
         }
         let chat = matches!(self.mode, Mode::Live { echo_chat: true });
         let chat = chat.then(|| Output::Chat(format!("{}\n", summary.chat_line)));
@@ -236,7 +251,7 @@ impl Runner {
             step_id: self.ledger.scope.step_id.clone(),
             counts: self.counts,
             revision,
-            feedback: self.feedback.for_model(),
+            feedback: self.feedback.for_model(self.counts.executed),
             warning: self.feedback.for_person(),
         }
     }
