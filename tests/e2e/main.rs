@@ -9,6 +9,7 @@ mod crash;
 mod demo;
 mod editor;
 mod embedding;
+mod formats;
 mod history;
 mod limits;
 mod model;
