@@ -421,3 +421,42 @@ async fn tokens_that_alternate_with_anothers_go_back_in_one_event() {
         );
     }
 }
+
+#[tokio::test]
+async fn steps_and_ownership_follow_a_fork_and_a_revert() {
+    let daemon = Daemon::start();
+    let client = daemon.client().await;
+    let (session, copy) = (client.session("s"), client.session("copy"));
+    let first = run(&session, small_scene("A", "a")).await.summary.unwrap();
+    run(&session, small_scene("A", "b") + &small_scene("B", "c")).await;
+
+    fork(&client, "s", "copy", None).await.unwrap();
+    copy.undo("").await.unwrap();
+    revert_session(&client, "s", first.revision).await.unwrap();
+    assert_eq!(everything(&session).await, everything(&copy).await);
+    for session in [session, copy] {
+        run(&session, small_scene("A", "d")).await;
+        assert_eq!(clip_names(&session).await, ["d"]);
+    }
+}
+
+#[tokio::test]
+async fn a_composition_is_not_undone_while_another_nests_it() {
+    let daemon = Daemon::start();
+    let session = daemon.session("s").await;
+    let made = session
+        .call::<Value>("createComposition", &json!({}))
+        .await
+        .unwrap();
+    let nesting = json!({"compositionId": made.result["compositionId"]});
+    call(&session, "addCompositionClip", nesting).await;
+    refused(
+        session.undo(&made.step_id).await,
+        Code::FailedPrecondition,
+        "STEP_CONFLICT",
+    );
+
+    session.undo("").await.unwrap();
+    session.undo(&made.step_id).await.unwrap();
+    assert_eq!(session.list().await.unwrap().len(), 1);
+}
