@@ -19,7 +19,7 @@ const MAX_NAME_LEN: usize = 64;
 
 pub(super) fn begin(format: Format, members: Members, place: Place) -> Result<Begin> {
     let invalid = |problem: &str| Error::invalid("INVALID_BEGIN", problem);
-    if members.string("op").as_deref() != Some("begin") {
+    if members.op().as_deref() != Some("begin") {
         return Err(Error::invalid(
             "MISSING_BEGIN",
             "the first record is not a begin record",
@@ -142,7 +142,7 @@ impl Block {
     fn check(&mut self, members: Members, place: Place, policy: &Policy) -> Result<Record> {
         let invalid =
             |reason, path, message: &str| Error::invalid(reason, message).with("path", path);
-        match members.string("op").as_deref() {
+        match members.op().as_deref() {
             Some("tool") => {}
             Some("begin") => {
                 let message = "a block has one begin record; end it and open another block";

@@ -39,8 +39,16 @@ impl<'a> Members<'a> {
         unquote(self.raw(key)?)
     }
 
+    pub fn op(self) -> Option<Cow<'a, str>> {
+        if self.text.starts_with(r#"{"op":"tool""#) {
+            return Some("tool".into());
+        }
+        self.string("op")
+    }
+
     /// Where the value of each of `keys` is; `null` counts as absent. Any other key, and any
     /// key that comes twice, is an error.
+    #[inline(always)] // With the keys known, comparing them takes no calls.
     pub fn exactly<const N: usize>(self, keys: [&str; N]) -> Result<[Option<Range<usize>>; N]> {
         let mut found = [const { None }; N];
         for (key, value) in self.iter() {
@@ -59,6 +67,7 @@ impl<'a> Members<'a> {
 }
 
 /// The string that `json` spells, if it is one.
+#[inline]
 pub(super) fn unquote(json: &str) -> Option<Cow<'_, str>> {
     let inner = json.strip_prefix('"')?.strip_suffix('"')?;
     if inner.bytes().any(|byte| byte == b'\\') {

@@ -108,19 +108,12 @@ impl Scanner {
         let (mut at, mut state) = (self.len, self.state);
         let outcome = loop {
             if state == State::String {
-                at += plain_len(&text[at..]);
+                (at, state) = self.strings(text, at);
             }
             let Some(&byte) = text.get(at) else {
                 break Scan::Unfinished;
             };
             state = match (state, byte) {
-                (State::String, b'"') if self.in_key => {
-                    if self.depth == 1 {
-                        self.key.end = at + 1;
-                    }
-                    State::Colon
-                }
-                (State::String, b'"') => self.end_value(at + 1),
                 (State::String, b'\\') => State::Escape,
                 (State::String, _) => {
                     break Scan::Broken(r"a closing quote (in a string, write \n and \t)");
@@ -154,10 +147,7 @@ impl Scanner {
                     state
                 }
                 (State::Key | State::KeyOrClose, b'"') => {
-                    if self.depth == 1 {
-                        self.key.start = at;
-                    }
-                    self.in_key = true;
+                    self.begin_key(at);
                     State::String
                 }
                 (State::Colon, b':') => State::Value,
@@ -190,6 +180,43 @@ impl Scanner {
         };
         (self.len, self.state) = (at, state);
         outcome
+    }
+
+    /// Goes from inside a string to its end, and on through the strings that follow it with
+    /// only a colon or a comma between. That is most of a record.
+    #[inline]
+    fn strings(&mut self, text: &[u8], mut at: usize) -> (usize, State) {
+        loop {
+            at += plain_len(&text[at..]);
+            let [b'"', rest @ ..] = &text[at..] else {
+                return (at, State::String);
+            };
+            at += 1;
+            if self.in_key {
+                if self.depth == 1 {
+                    (self.key.end, self.value_start) = (at, at + 1);
+                }
+                match rest {
+                    [b':', b'"', ..] => self.in_key = false,
+                    [b':', ..] => return (at + 1, State::Value),
+                    _ => return (at, State::Colon),
+                }
+            } else {
+                let state = self.end_value(at);
+                match rest {
+                    [b',', b'"', ..] if self.in_object() => self.begin_key(at + 1),
+                    _ => return (at, state),
+                }
+            }
+            at += 2;
+        }
+    }
+
+    fn begin_key(&mut self, at: usize) {
+        if self.depth == 1 {
+            self.key.start = at;
+        }
+        self.in_key = true;
     }
 
     fn in_object(&self) -> bool {
@@ -234,6 +261,7 @@ impl Scanner {
 }
 
 /// How many bytes come before a quote, a backslash or a control character.
+#[inline]
 fn plain_len(text: &[u8]) -> usize {
     const ONES: u64 = u64::MAX / 255;
     // Sets the top bit of the first byte of `word` that is below `bound`, and of none before it.

@@ -86,7 +86,7 @@ impl Parser {
                 });
                 if let Some(error) = damage {
                     self.events.push_back(block.skip(members, place, error));
-                } else if members.string("op").as_deref() == Some("end") {
+                } else if members.op().as_deref() == Some("end") {
                     let note = block.check_end(members);
                     let note = note.map(|error| Event::Problem(Problem::note(place, error)));
                     self.events.extend(note);
@@ -187,6 +187,6 @@ impl Parser {
 
 /// Whether an object, perhaps broken, is meant as a record rather than as data.
 fn is_record(members: Members, ops: &[&str]) -> bool {
-    members.string("op").is_some_and(|op| ops.contains(&&*op))
+    members.op().is_some_and(|op| ops.contains(&&*op))
         || members.raw("seq").is_some() && members.raw("tool").is_some()
 }
