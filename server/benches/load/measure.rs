@@ -98,9 +98,10 @@ pub async fn median_rate(run: impl AsyncFnMut() -> Figures) -> Figures {
 
 /// 200 bytes of JSON.
 pub fn payload(round: usize) -> String {
+    let status = "-".repeat(165);
     format!(
-        r#"{{"progress":{round:<10},"status":"{:-<165}"}}"#,
-        "working"
+        r#"{{"progress":{},"status":"{status}"}}"#,
+        1_000_000_000 + round
     )
 }
 

@@ -59,6 +59,8 @@ pub struct Site<'a> {
     pub playhead: f64,
     /// The stored stream that owns what is created.
     pub owner: Option<&'a str>,
+    /// See [`Context::scalars_only`].
+    pub scalars_only: bool,
 }
 
 impl<'a> Site<'a> {
@@ -109,6 +111,7 @@ impl<'a> Site<'a> {
             playhead: self.playhead,
             owner: self.owner,
             revision: version,
+            scalars_only: self.scalars_only,
             compositions: &|id| state.get(id)?.document(),
         };
         timeline.edit(context, change)

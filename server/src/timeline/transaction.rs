@@ -21,6 +21,8 @@ pub struct Context<'a> {
     pub owner: Option<&'a str>,
     /// The scene's version before the edit.
     pub revision: u64,
+    /// The caller keeps only a result's scalars, so its lists need not be built.
+    pub scalars_only: bool,
     /// The session's other compositions.
     pub compositions: &'a dyn Fn(&str) -> Option<&'a Timeline>,
 }
@@ -32,6 +34,7 @@ impl Default for Context<'_> {
             playhead: 0.0,
             owner: None,
             revision: 1,
+            scalars_only: false,
             compositions: &|_| None,
         }
     }

@@ -234,6 +234,7 @@ impl Block {
             site: Site {
                 composition_id: &self.summary.composition_id,
                 playhead: scope.playhead,
+                scalars_only: true,
                 owner: self.ownership.as_ref().map(|_| &*self.summary.document_id),
             },
             node_block: self.node_block.as_ref(),

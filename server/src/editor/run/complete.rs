@@ -202,6 +202,7 @@ impl Check {
             for event in &mut parser {
                 match event {
                     Event::Begin(begin) => {
+                        check.feedback.begin_block();
                         let is_excused = match &begin.target {
                             Target::Scene {
                                 composition_id: Some(id),
@@ -247,6 +248,8 @@ impl Check {
             self.fatal = true;
             self.feedback
                 .add(0, None, format_args!("{}", problem.message), []);
+        } else {
+            self.feedback.note(&problem);
         }
         self.problems.add(Output::Problem(problem));
     }

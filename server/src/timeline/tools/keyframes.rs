@@ -455,7 +455,7 @@ impl Run for AddKeyframe {
             all => reply! {
                 "mode": "sequence", "createdCount": created as u64,
                 "updatedCount": (all.len() - created) as u64,
-                "keyframes": list(all.iter().map(Written::summary)),
+                "keyframes": list(all.iter().filter(|_| !tx.context.scalars_only).map(Written::summary)),
             },
         };
         Ok(reply.with_changes(tx))

@@ -30,6 +30,9 @@ impl Reply {
     /// Adds the revisions, and the entities that the call touched.
     #[must_use]
     pub fn with_changes(self, tx: &Transaction) -> Self {
+        if tx.context.scalars_only {
+            return self.with_revisions(tx);
+        }
         let [created, updated, deleted] = tx.entities().map(|ids| {
             let kinds = [
                 ("track", ids.tracks),
