@@ -1,8 +1,8 @@
 //! The journal on local files: one write-ahead log in front of a JSONL file per session.
 //!
 //! Syncing each session's own file would cost a sync per session. Instead an entry is durable
-//! once the shared log has it ([`wal`]), reaches its session's file soon after
-//! ([`session_file`]), and is synced there by a checkpoint ([`upkeep`]).
+//! once the shared log has it (`wal`), reaches its session's file soon after
+//! (`session_file`), and is synced there by a checkpoint (`upkeep`).
 
 mod directory;
 mod disk;

@@ -57,7 +57,7 @@ tool! {
         inputs: Option<Inputs>,
         /// For add and move.
         position: Option<Xy>,
-        /// For add and expose: makes the value the effect's parameter <nodeId>_value.
+        /// For add and expose: makes the value the effect's parameter `<nodeId>_value`.
         exposed: Option<bool>,
         label: Option<Str>,
         /// For add and slider, with max and step.
@@ -72,7 +72,7 @@ tool! {
         from_port_id: Option<Str>,
         to_node_id: Option<Id>,
         to_port_id: Option<Str>,
-        /// For disconnect: <from>-<output>-<to>-<input>.
+        /// For disconnect: `<from>-<output>-<to>-<input>`.
         edge_id: Option<Id>,
         /// For group.
         node_ids: Option<Vec<Id>>,

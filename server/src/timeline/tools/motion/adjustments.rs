@@ -58,7 +58,7 @@ tool! {
 arguments! {
     pub struct EffectArgs {
         r#type: Str,
-        /// Choose one to key effect.<id>.<parameter> later.
+        /// Choose one to key `effect.<id>.<parameter>` later.
         id: Option<Id>,
         enabled: Option<bool>,
         parameters: Option<Params>,
