@@ -20,6 +20,8 @@ pub enum Code {
     Unavailable,
     DataLoss,
     Internal,
+    Unauthenticated,
+    PermissionDenied,
 }
 
 /// Boxed, so that a `Result` stays small on the hot path.

@@ -28,6 +28,8 @@ impl From<Error> for Status {
             Code::Unavailable => tonic::Code::Unavailable,
             Code::DataLoss => tonic::Code::DataLoss,
             Code::Internal => tonic::Code::Internal,
+            Code::Unauthenticated => tonic::Code::Unauthenticated,
+            Code::PermissionDenied => tonic::Code::PermissionDenied,
         };
         if matches!(error.code(), Code::DataLoss | Code::Internal) {
             tracing::error!(reason = error.reason(), "{error}");
