@@ -1,0 +1,200 @@
+/**
+ * The stubs of one server, and the policy for trying a call again.
+ *
+ * Invariant: only UNAVAILABLE and a lost connection are retried, and with the same request.
+ */
+
+import {
+  type CallOptions,
+  type Client as Stub,
+  Code,
+  ConnectError,
+  createClient,
+  type Interceptor,
+  type Transport,
+} from "@connectrpc/connect";
+import { fromStatus, invalid, ScenedError } from "./error.js";
+import { EditorService, SceneService } from "./proto.js";
+
+export interface ConnectOptions {
+  /** A URL or `host:port`. By default `SCENED_SERVER`, else `http://127.0.0.1:50051`. */
+  url?: string;
+  /** The secret or a token, by default `SCENED_TOKEN`. A function is asked before each call. */
+  token?: string | (() => string | Promise<string>);
+  /** In Node, a PEM file of the authorities to trust for `https://`, in place of Node's own. */
+  caFile?: string;
+  /** For how long a call is tried again once the server is lost. By default 30,000. */
+  retryMs?: number;
+}
+
+export interface Abortable {
+  /** Ends the call and its retries, which then throws the signal's reason. */
+  signal?: AbortSignal;
+}
+
+/** What differs between Node and browsers. */
+export interface Platform {
+  transport(baseUrl: string, interceptors: Interceptor[]): Transport;
+  /** The transport can stream requests. */
+  duplex: boolean;
+  /** Whether a failure shows that a connection had been made. */
+  wasConnected(error: ConnectError): boolean;
+  /** What to do when no server answers. */
+  advice: string;
+}
+
+const FIRST_PAUSE_MS = 50;
+const LONGEST_PAUSE_MS = 2000;
+
+export class Connection {
+  readonly url: string;
+  readonly retryMs: number;
+  readonly scenes: Stub<typeof SceneService>;
+  readonly editor: Stub<typeof EditorService>;
+  /** Until a server has been reached, waiting for it would only hide a wrong address. */
+  reached = false;
+
+  constructor(
+    options: ConnectOptions,
+    readonly platform: Platform,
+  ) {
+    this.url = baseUrl(options.url || "127.0.0.1:50051");
+    this.retryMs = options.retryMs ?? 30_000;
+    const transport = platform.transport(this.url, options.token ? [bearer(options.token)] : []);
+    this.scenes = createClient(SceneService, transport);
+    this.editor = createClient(EditorService, transport);
+  }
+
+  async call<Request, Response>(
+    method: (request: Request, options: CallOptions) => Promise<Response>,
+    request: NoInfer<Request>,
+    { signal }: Abortable,
+  ): Promise<Response> {
+    for (let retry: Retry | undefined; ;) {
+      try {
+        const response = await method(request, { signal });
+        this.reached = true;
+        return response;
+      } catch (error) {
+        await (retry ??= new Retry(this, signal)).after(error);
+      }
+    }
+  }
+
+  /** Every page of a list. Later pages show the revision of the first, if the list has one. */
+  async pages<Request, Page extends { nextPageToken: string; revision?: bigint }>(
+    method: (request: Request, options: CallOptions) => Promise<Page>,
+    request: NoInfer<Request>,
+    options: Abortable,
+  ): Promise<Page[]> {
+    const pages = [];
+    for (;;) {
+      const page = await this.call(method, request, options);
+      pages.push(page);
+      if (!page.nextPageToken) return pages;
+      request = { ...request, pageToken: page.nextPageToken, revision: page.revision };
+    }
+  }
+}
+
+/** The attempts at one call. */
+export class Retry {
+  #failingSince: number | undefined;
+  #openSince: number | undefined;
+  #pauseMs = FIRST_PAUSE_MS;
+
+  constructor(
+    private readonly connection: Connection,
+    private readonly signal: AbortSignal | undefined,
+    private readonly limitMs = connection.retryMs,
+  ) {}
+
+  /** Runs one attempt at a streaming call, and cancels it when the caller stops reading. */
+  attempt(): { options: CallOptions; cancel: (reason?: unknown) => void } {
+    // Not `AbortSignal.any`, whose result Node 20 may collect while it is still needed.
+    const controller = new AbortController();
+    const cancel = (reason?: unknown) => {
+      this.signal?.removeEventListener("abort", onAbort);
+      controller.abort(reason);
+    };
+    const onAbort = () => cancel();
+    this.signal?.throwIfAborted();
+    this.signal?.addEventListener("abort", onAbort);
+    const onHeader = () => {
+      this.connection.reached = true;
+      this.#openSince = performance.now();
+    };
+    return { options: { signal: controller.signal, onHeader }, cancel };
+  }
+
+  /** The call has got further, so the next failure begins a new outage. */
+  progressed(): void {
+    this.#failingSince = undefined;
+    this.#pauseMs = FIRST_PAUSE_MS;
+  }
+
+  /** Waits until the next attempt is due, or throws what the caller should see. */
+  async after(thrown: unknown): Promise<void> {
+    this.signal?.throwIfAborted();
+    if (!(thrown instanceof ConnectError)) throw thrown;
+    const error = this.#explain(thrown);
+    if (error.code !== "UNAVAILABLE" || !this.connection.reached) throw error;
+
+    const now = performance.now();
+    if (now - (this.#openSince ?? now) > LONGEST_PAUSE_MS) this.progressed();
+    this.#openSince = undefined;
+    const leftMs = (this.#failingSince ??= now) + this.limitMs - now;
+    if (leftMs <= 0) throw error;
+    // Jitter, so that a restarted server's clients do not all return at once.
+    await sleep(Math.min(leftMs, this.#pauseMs * (0.5 + Math.random() / 2)), this.signal);
+    this.#pauseMs = Math.min(2 * this.#pauseMs, LONGEST_PAUSE_MS);
+    this.signal?.throwIfAborted();
+  }
+
+  #explain(error: ConnectError): ScenedError {
+    const { connection } = this;
+    // Connect gives a broken connection any of six codes. Only an answer comes with headers.
+    if (!error.metadata.keys().next().done) {
+      connection.reached = true;
+      return fromStatus(error);
+    }
+    if (error.code === Code.Internal && error.rawMessage.startsWith("serialize binary")) {
+      return invalid("MALFORMED_REQUEST", error.rawMessage);
+    }
+    connection.reached ||= connection.platform.wasConnected(error);
+    const { url, platform, reached } = connection;
+    const [reason, message] = reached
+      ? ["CONNECTION_LOST", `lost the connection to ${url} (${error.rawMessage})`]
+      : ["SERVER_UNREACHABLE", `cannot reach ${url} (${error.rawMessage}); ${platform.advice}`];
+    return new ScenedError("UNAVAILABLE", reason, message, { url }, { cause: error });
+  }
+}
+
+/** Ends early if the signal is aborted. */
+function sleep(ms: number, signal: AbortSignal | undefined): Promise<void> {
+  return new Promise((resolve) => {
+    const wake = () => {
+      clearTimeout(timer);
+      signal?.removeEventListener("abort", wake);
+      resolve();
+    };
+    const timer = setTimeout(wake, ms);
+    signal?.addEventListener("abort", wake);
+  });
+}
+
+function baseUrl(address: string): string {
+  const url = address.includes("://") ? address.trim() : `http://${address.trim()}`;
+  if (!/^https?:/i.test(url) || !URL.canParse(url)) {
+    throw invalid("INVALID_URL", `"${address}" is not host:port, or an http:// or https:// URL`);
+  }
+  return new URL(url).href.replace(/\/$/, "");
+}
+
+function bearer(token: NonNullable<ConnectOptions["token"]>): Interceptor {
+  return (next) => async (request) => {
+    const text = typeof token === "string" ? token : await token();
+    request.header.set("authorization", `Bearer ${text.trim()}`);
+    return next(request);
+  };
+}
