@@ -7,6 +7,7 @@ pub mod editor;
 pub mod error;
 pub mod id;
 pub mod journal;
+pub mod metrics;
 pub mod store;
 pub mod stream;
 pub mod timeline;

@@ -50,10 +50,7 @@ impl From<Error> for Status {
 /// Says in the contract's terms why tonic could not read a request. Any other status stays.
 pub(super) fn explain(status: Status) -> Status {
     let message = status.message();
-    if let Some(sizes) = message.strip_prefix("Error, decoded message length too large: ") {
-        let message = format!("the request is too large ({sizes}); send it in parts");
-        return Error::new(Code::ResourceExhausted, "REQUEST_TOO_LARGE", message).into();
-    }
+
     if message.starts_with("failed to decode Protobuf message") {
         let error = if message.ends_with("recursion limit reached") {
             let message = "the value nests deeper than protobuf allows; send it as JSON text";

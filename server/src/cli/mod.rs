@@ -2,14 +2,14 @@
 
 mod check;
 mod demo;
+mod logs;
+mod secret;
 mod serve;
+mod token;
 
-use std::io::IsTerminal;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use tracing_subscriber::filter::Targets;
-use tracing_subscriber::prelude::*;
 
 /// Versioned JSON scenes that AI agents patch, UIs watch and a journal keeps.
 #[derive(Parser)]
@@ -18,21 +18,16 @@ struct Cli {
     #[command(subcommand)]
     command: Command,
 
-    /// What to log to standard error: a level, or a list such as `warn,scened=debug`
-    #[arg(
-        long,
-        global = true,
-        env = "SCENED_LOG",
-        default_value = "info",
-        value_name = "FILTER"
-    )]
-    log: Targets,
+    #[command(flatten)]
+    logs: logs::Logs,
 }
 
 #[derive(Subcommand)]
 enum Command {
     /// Run the server
-    Serve(serve::Serve),
+    Serve(Box<serve::Serve>),
+    /// Make a token that opens one session of a server with a secret
+    Token(token::Token),
     /// Verify a data directory while no server uses it, and repair it if asked
     Check(check::Check),
 }
@@ -40,19 +35,11 @@ enum Command {
 /// Runs the program with the arguments of this process.
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
-    let logs = tracing_subscriber::fmt::layer()
-        .with_writer(std::io::stderr)
-        .with_ansi(std::io::stderr().is_terminal())
-        .with_target(false)
-        // A closed or full standard error must not stop the server.
-        .log_internal_errors(false);
-    tracing_subscriber::registry()
-        .with(logs)
-        .with(cli.log)
-        .init();
+    cli.logs.start();
 
     let outcome = match cli.command {
         Command::Serve(serve) => serve.run(),
+        Command::Token(token) => token.run(),
         Command::Check(check) => check.run(),
     };
     outcome.unwrap_or_else(|error| {

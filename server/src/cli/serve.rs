@@ -8,10 +8,12 @@ use std::time::Duration;
 
 use bytesize::ByteSize;
 use clap::Args;
+use clap::builder::{BoolishValueParser, RangedU64ValueParser};
 use tokio::signal::unix::{SignalKind, signal};
 
+use super::secret::SecretSource;
 use super::{demo, say};
-use crate::api::{Config, Server};
+use crate::api::{AllowedOrigin, Config, Server, Tls};
 use crate::document::PatchMode;
 use crate::error::{Code, Error, Result};
 
@@ -29,7 +31,7 @@ pub struct Serve {
     data_dir: PathBuf,
 
     /// Stream a sample scene into session "demo", showing each record's result, and keep serving
-    #[arg(long, env = "SCENED_DEMO", value_parser = clap::builder::BoolishValueParser::new())]
+    #[arg(long, env = "SCENED_DEMO", value_parser = BoolishValueParser::new())]
     demo: bool,
 
     /// The mode for patches to a schema's scenes that name none: shallow_merge, merge_patch,
@@ -48,6 +50,44 @@ pub struct Serve {
     /// Roughly the memory that idle sessions may keep
     #[arg(long, env = "SCENED_CACHE_BYTES", value_name = "SIZE", default_value_t = size(Config::default().store.cache_bytes))]
     cache_bytes: ByteSize,
+
+    /// Ping a connection that has been silent for this long, and close it after as long again
+    #[arg(long, env = "SCENED_KEEP_ALIVE", value_name = "TIME", value_parser = interval, default_value_t = Config::default().keep_alive.into())]
+    keep_alive: humantime::Duration,
+
+    #[command(flatten, next_help_heading = "Access")]
+    secret: SecretSource,
+
+    /// Serve other machines without a secret
+    #[arg(long, env = "SCENED_ALLOW_ANONYMOUS", value_parser = BoolishValueParser::new())]
+    allow_anonymous: bool,
+
+    /// Let the pages of this origin, such as `http://localhost:5173`, call the server. May be repeated
+    #[arg(
+        long,
+        env = "SCENED_ALLOW_ORIGIN",
+        value_name = "ORIGIN",
+        value_delimiter = ','
+    )]
+    allow_origin: Vec<AllowedOrigin>,
+
+    /// Serve TLS only, with this certificate chain in PEM
+    #[arg(
+        long,
+        env = "SCENED_TLS_CERT",
+        value_name = "FILE",
+        requires = "tls_key"
+    )]
+    tls_cert: Option<PathBuf>,
+
+    /// The certificate's private key in PEM
+    #[arg(
+        long,
+        env = "SCENED_TLS_KEY",
+        value_name = "FILE",
+        requires = "tls_cert"
+    )]
+    tls_key: Option<PathBuf>,
 
     /// The largest scene, as compact JSON
     #[arg(long, env = "SCENED_MAX_SCENE_BYTES", value_name = "SIZE", help_heading = "Limits", default_value_t = size(Config::default().store.rules.limits.bytes))]
@@ -68,6 +108,40 @@ pub struct Serve {
     /// The calls that one connection may have open
     #[arg(long, env = "SCENED_MAX_STREAMS", value_name = "N", help_heading = "Limits", value_parser = clap::value_parser!(u32).range(1..), default_value_t = Config::default().max_streams)]
     max_streams: u32,
+
+    /// The connections that may be open
+    #[arg(long, env = "SCENED_MAX_CONNECTIONS", value_name = "N", help_heading = "Limits", value_parser = positive(), default_value_t = Config::default().max_connections)]
+    max_connections: usize,
+
+    /// The StreamEditor calls that may be open
+    #[arg(long, env = "SCENED_MAX_EDITOR_STREAMS", value_name = "N", help_heading = "Limits", value_parser = positive(), default_value_t = Config::default().max_editor_streams)]
+    max_editor_streams: usize,
+
+    /// The watches that may be open
+    #[arg(long, env = "SCENED_MAX_WATCHES", value_name = "N", help_heading = "Limits", value_parser = positive(), default_value_t = Config::default().max_watches)]
+    max_watches: usize,
+
+    /// The total size of the messages above 64 KiB that are being received, worked on or sent
+    #[arg(long, env = "SCENED_MAX_BYTES_IN_FLIGHT", value_name = "SIZE", help_heading = "Limits", default_value_t = size(Config::default().max_bytes_in_flight))]
+    max_bytes_in_flight: ByteSize,
+}
+
+fn positive() -> RangedU64ValueParser<usize> {
+    RangedU64ValueParser::new().range(1..)
+}
+
+fn interval(text: &str) -> Result<humantime::Duration> {
+    let allowed = Duration::from_millis(100)..=Duration::from_secs(24 * 60 * 60);
+    let interval = humantime::parse_duration(text)
+        .ok()
+        .filter(|it| allowed.contains(it));
+    let unusable = || {
+        Error::invalid(
+            "INVALID_FLAG",
+            "write a time from 100ms to 24h, such as 30s",
+        )
+    };
+    interval.map(Into::into).ok_or_else(unusable)
 }
 
 fn size(bytes: usize) -> ByteSize {
@@ -107,7 +181,7 @@ impl Serve {
         let mut interrupt = signal(SignalKind::interrupt())?;
         let mut terminate = signal(SignalKind::terminate())?;
 
-        let server = Server::start(self.config()).await?;
+        let server = Server::start(self.config()?).await?;
         tracing::info!(data_dir = %self.data_dir.display(), "serving");
         say!("listening on {}", server.address());
         let demo = self
@@ -129,15 +203,25 @@ impl Serve {
             })?
     }
 
-    fn config(&self) -> Config {
+    fn config(&self) -> Result<Config> {
+        let tls = self.tls_cert.as_ref().zip(self.tls_key.as_ref());
         let bytes = |size: ByteSize| usize::try_from(size.as_u64()).unwrap_or(usize::MAX);
         let mut config = Config {
             listen: self.listen,
             data_dir: self.data_dir.clone(),
+            secret: self.secret.read()?,
+            allow_anonymous: self.allow_anonymous,
+            allowed_origins: self.allow_origin.clone(),
+            tls: tls.map(|(chain, key)| Tls::load(chain, key)).transpose()?,
             threads: self.threads,
+            keep_alive: self.keep_alive.into(),
             max_request_bytes: bytes(self.max_request_bytes),
             max_record_bytes: bytes(self.max_record_bytes),
+            max_connections: self.max_connections,
             max_streams: self.max_streams,
+            max_editor_streams: self.max_editor_streams,
+            max_watches: self.max_watches,
+            max_bytes_in_flight: bytes(self.max_bytes_in_flight),
             ..Config::default()
         };
         let store = &mut config.store;
@@ -148,6 +232,6 @@ impl Serve {
         for (schema, mode) in &self.patcher {
             store.rules.set_mode(schema, *mode);
         }
-        config
+        Ok(config)
     }
 }

@@ -8,6 +8,7 @@ mod answers;
 mod call;
 mod compositions;
 mod feedback;
+mod look;
 mod protocol;
 mod report;
 mod run;
@@ -19,6 +20,7 @@ mod undo;
 use std::sync::Arc;
 
 pub use call::Answer;
+pub use look::only_reads;
 pub use protocol::Protocol;
 pub use report::{BlockSummary, Output, Problem, RecordResult, Report, RunSummary, Status};
 pub use run::{Source, StreamOptions};

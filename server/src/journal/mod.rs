@@ -63,6 +63,9 @@ pub trait Journal: Send + Sync {
     /// The sessions that have changed since their last [`Log::export`].
     fn unexported(&self) -> Result<Vec<String>>;
 
+    /// Fails while the storage takes no writes. It does not block.
+    fn health(&self) -> Result<()>;
+
     /// Refuses further appends and puts everything in its final place.
     fn close(&self) -> Result<()>;
 

@@ -11,6 +11,7 @@ mod entry;
 mod export;
 mod feed;
 mod history;
+mod lag;
 mod lifecycle;
 mod nesting;
 mod nexus;
@@ -57,7 +58,7 @@ pub use writes::{Caller, Change, RequestId};
 
 use crate::error::{Code, Error, Result};
 use crate::id;
-use crate::journal::Journal;
+use crate::journal::{Journal, shutting_down};
 
 /// Work on more bytes than this leaves the async threads, so that it stalls no other session.
 pub const HEAVY_BYTES: usize = 128 << 10;
@@ -96,6 +97,7 @@ struct Context {
     /// The memory taken by sessions that were loaded or grew since the last sweep.
     growth: AtomicUsize,
     sweep_now: Notify,
+    lags: lag::Lags,
 }
 
 impl Store {
@@ -108,6 +110,7 @@ impl Store {
                 shutdown: CancellationToken::new(),
                 growth: AtomicUsize::new(0),
                 sweep_now: Notify::new(),
+                lags: lag::Lags::default(),
             }),
             sessions: Arc::default(),
         };
@@ -138,6 +141,14 @@ impl Store {
     /// Waits for a session's turn.
     pub async fn turn(&self, session_id: &str) -> Result<Turn> {
         self.session(session_id)?.turn().await
+    }
+
+    /// Fails while writes would be refused.
+    pub fn health(&self) -> Result<()> {
+        if self.context.shutdown.is_cancelled() {
+            return Err(shutting_down());
+        }
+        self.context.journal.health()
     }
 
     /// Ends every watch and [`Lifetime`]. Calls under way may still finish.

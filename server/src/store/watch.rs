@@ -12,6 +12,7 @@ use foldhash::HashSet;
 use tokio::sync::watch;
 use tokio::time::{Instant, Sleep};
 
+use super::lag::Lag;
 use super::{Commit, Event, Lifetime, Scene, Session, State, Store, View, detached};
 use crate::error::{Code, Result};
 use crate::id;
@@ -44,6 +45,7 @@ pub struct Watch {
     session: Arc<Session>,
     lifetime: Lifetime,
     durable: watch::Receiver<u64>,
+    lag: Arc<Lag>,
     interest: Interest,
     /// `None` when a snapshot is due.
     cursor: Option<Cursor>,
@@ -101,6 +103,10 @@ impl Store {
         Ok(Watch {
             session,
             lifetime,
+            lag: self
+                .context
+                .lags
+                .follow(durable.clone(), revision.unwrap_or(latest)),
             durable,
             interest: Interest {
                 scene_ids: Arc::new(options.scene_ids.into_iter().collect()),
@@ -136,11 +142,13 @@ impl Watch {
     async fn step(&mut self) -> Result<Option<Update>> {
         self.lifetime.check()?;
         if let Some(commit) = self.page.pop_front() {
+            self.lag.reach(commit.revision());
             return Ok(Some(Update::Commit(commit)));
         }
         let Some(Cursor { revision, .. }) = self.cursor else {
             return Box::pin(self.snapshot()).await.map(Some);
         };
+        self.lag.reach(revision);
         let durable = *self.durable.borrow_and_update();
         let next = self.session.feed.after(revision, self.interest.view);
         if revision >= durable {

@@ -14,6 +14,7 @@ use tonic::{Request, Response, Status, Streaming};
 
 use super::decode::{self, Write, writes};
 use super::encode::{MESSAGE_BYTES, fitting};
+use super::gate::ReadOnly;
 use super::json::{Form, form};
 use super::status;
 use crate::document::to_text;
@@ -109,15 +110,19 @@ impl EditorService for Editor {
         &self,
         request: Request<proto::CallToolRequest>,
     ) -> Answer<proto::CallToolResponse> {
+        let read_only = request.extensions().get::<ReadOnly>().is_some();
         let request = request.into_inner();
         let (caller, args, mut request) = weighed(request.encoded_len(), || {
             let args = request.args_form.as_ref().map(Form::decode).transpose()?;
             Ok((request.caller()?, args.unwrap_or_default(), request))
         })
         .await?;
-        let answer = self
-            .call(scope!(request), caller, &request.tool, args)
-            .await?;
+        let (scope, tool) = (scope!(request), &request.tool);
+        let answer = if read_only {
+            self.look(scope, tool, args).await?
+        } else {
+            self.call(scope, caller, tool, args).await?
+        };
         let response = weighed(answer.result.len(), move || {
             Ok(proto::CallToolResponse {
                 result_form: Some(Form::encode(answer.result, request.as_value)),

@@ -173,6 +173,10 @@ impl Journal for FileJournal {
         Ok(sessions)
     }
 
+    fn health(&self) -> Result<()> {
+        self.wal.admit()
+    }
+
     fn close(&self) -> Result<()> {
         self.wal.stop(shutting_down());
         self.wal.commit(&mut self.wal.writer.lock());

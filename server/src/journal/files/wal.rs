@@ -18,6 +18,7 @@ use super::session_file::SessionFile;
 use super::upkeep::Backlog;
 use crate::error::{Code, Error, Result};
 use crate::journal::{Position, Summary, Ticket};
+use crate::metrics;
 
 /// A sync this quick costs less than handing it to another thread. A slower one would stall
 /// the readers on this thread, and has time to spare for the hand-off.
@@ -239,8 +240,10 @@ impl Wal {
             .file
             .sync()
             .map_err(|error| self.stop_after_failed_sync(error))?;
+        let took = started.elapsed();
+        metrics::SYNC_SECONDS.observe(took.as_secs_f64());
         // One outlier moves the average only so far.
-        let took = started.elapsed().min(INLINE_SYNC * 4).as_micros() as u64;
+        let took = took.min(INLINE_SYNC * 4).as_micros() as u64;
         let average = self.sync_time.load(Ordering::Relaxed);
         self.sync_time
             .store((average * 7 + took) / 8, Ordering::Relaxed);

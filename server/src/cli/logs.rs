@@ -1,0 +1,62 @@
+//! Logging to standard error.
+
+use std::io::IsTerminal;
+
+use clap::{Args, ValueEnum};
+use tracing::Level;
+use tracing_subscriber::filter::{Targets, filter_fn};
+use tracing_subscriber::prelude::*;
+
+#[derive(Args)]
+#[command(next_help_heading = "Logging")]
+pub struct Logs {
+    /// What to log to standard error: a level, or a list such as `warn,scened=debug`
+    #[arg(
+        long,
+        global = true,
+        env = "SCENED_LOG",
+        default_value = "info",
+        value_name = "FILTER"
+    )]
+    log: Targets,
+
+    /// Lines for people, or one JSON object a line
+    #[arg(
+        long,
+        global = true,
+        env = "SCENED_LOG_FORMAT",
+        default_value = "text",
+        value_name = "FORMAT",
+        ignore_case = true
+    )]
+    log_format: Format,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+impl Logs {
+    pub fn start(self) {
+        let lines = tracing_subscriber::fmt::layer()
+            .with_writer(std::io::stderr)
+            .with_target(false)
+            // A closed or full standard error must not stop the server.
+            .log_internal_errors(false);
+        let lines = match self.log_format {
+            Format::Text => lines.with_ansi(std::io::stderr().is_terminal()).boxed(),
+            Format::Json => lines
+                .json()
+                .flatten_event(true)
+                .with_span_list(false)
+                .boxed(),
+        };
+        // Libraries' details quote headers and messages, and so credentials and content.
+        let discreet =
+            filter_fn(|it| it.target().starts_with("scened") || *it.level() <= Level::WARN);
+        let logs = tracing_subscriber::registry().with(lines);
+        logs.with(self.log).with(discreet).init();
+    }
+}
