@@ -8,6 +8,7 @@ pub mod error;
 pub mod id;
 pub mod journal;
 pub mod metrics;
+pub mod render;
 pub mod store;
 pub mod stream;
 pub mod timeline;

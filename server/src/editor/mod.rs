@@ -10,6 +10,7 @@ mod compositions;
 mod feedback;
 mod look;
 mod protocol;
+mod rendering;
 mod report;
 mod run;
 mod scope;

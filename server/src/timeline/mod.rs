@@ -53,6 +53,11 @@ pub struct Timeline {
     pending: Option<Overlay>,
 }
 
+/// The JSON text of any value of the [`model`].
+pub fn json_of(value: &impl view::Part) -> String {
+    Writer::text_of(value, 0)
+}
+
 /// Ids, by kind.
 #[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Entities {

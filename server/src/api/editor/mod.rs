@@ -19,6 +19,7 @@ use super::json::{Form, form};
 use super::status;
 use crate::document::to_text;
 use crate::editor::{self, Direction, Editor, Protocol, Scope, Source, StreamOptions};
+use crate::render::{self, Export, ExportFormat, ImageFormat, Still};
 use crate::store::weighed;
 
 writes!(
@@ -210,5 +211,56 @@ impl EditorService for Editor {
             step_id: redone.step_id.into(),
             revision: redone.revision,
         }))
+    }
+
+    async fn render_frame(
+        &self,
+        request: Request<proto::RenderFrameRequest>,
+    ) -> Answer<proto::RenderFrameResponse> {
+        let it = request.get_ref();
+        let still = Still {
+            time: it.time,
+            format: match decode::known_enum("format", it.format)? {
+                proto::ImageFormat::Unspecified | proto::ImageFormat::Png => ImageFormat::Png,
+                proto::ImageFormat::Svg => ImageFormat::Svg,
+            },
+            width: (it.width > 0).then_some(it.width),
+        };
+        let reel = self.reel(&it.session_id, &it.composition_id, it.version);
+        let image = render::image(reel.await?, still).await?;
+        Ok(Response::new(proto::RenderFrameResponse {
+            image: image.data,
+            not_drawn: image.not_drawn,
+            width: image.width,
+            height: image.height,
+        }))
+    }
+
+    type ExportTimelineStream = BoxStream<'static, Result<proto::ExportTimelineResponse, Status>>;
+
+    async fn export_timeline(
+        &self,
+        request: Request<proto::ExportTimelineRequest>,
+    ) -> Answer<Self::ExportTimelineStream> {
+        let it = request.get_ref();
+        let export = Export {
+            format: match decode::known_enum("format", it.format)? {
+                proto::ExportFormat::Unspecified | proto::ExportFormat::Otio => ExportFormat::Otio,
+                proto::ExportFormat::Midi => ExportFormat::Midi,
+                proto::ExportFormat::Gif => ExportFormat::Gif,
+            },
+            width: (it.width > 0).then_some(it.width),
+            fps: (it.fps != 0.0).then_some(it.fps),
+            start: it.start,
+            end: it.end,
+        };
+        let reel = self.reel(&it.session_id, &it.composition_id, it.version);
+        let pieces = render::export(reel.await?, export)?;
+        let responses = pieces.map_ok(|piece| proto::ExportTimelineResponse {
+            data: piece.data,
+            progress: piece.progress,
+            not_drawn: piece.not_drawn,
+        });
+        Ok(Response::new(responses.err_into().boxed()))
     }
 }

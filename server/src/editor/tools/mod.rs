@@ -4,6 +4,7 @@
 //! here, each a struct of arguments and a line of [`session_tools`].
 
 mod control;
+mod render;
 mod scenes;
 
 use std::sync::{Arc, LazyLock};
@@ -104,7 +105,7 @@ trait RequestTool: DeserializeOwned + JsonSchema + Send + 'static {
     ) -> impl Future<Output = Result<Answer>> + Send;
 }
 
-fn session_tools() -> [Tool; 11] {
+fn session_tools() -> [Tool; 12] {
     [
         change::<CreateComposition>("createComposition"),
         change::<scenes::Create>("scene_create"),
@@ -117,6 +118,7 @@ fn session_tools() -> [Tool; 11] {
         request::<control::ListScenes>("listScenes"),
         request::<control::Undo>("undo"),
         request::<control::Redo>("redo"),
+        request::<render::RenderFrame>("renderFrame"),
     ]
 }
 
