@@ -7,6 +7,7 @@ export { type Code, ScenedError } from "./error.js";
 export { type Json, JsonText, parseJson, stringifyJson } from "./json.js";
 export type * from "./mirror.js";
 export type { PatchMode } from "./plain.js";
+export type { ExportedFile, ExportOptions, Frame, RenderOptions } from "./render.js";
 export type { Scene, SceneEvent, SceneHandle, WatchEvent, Written } from "./scene.js";
 export type * from "./session.js";
 export type * from "./stream.js";

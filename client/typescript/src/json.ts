@@ -12,6 +12,13 @@ export type Json = null | boolean | number | bigint | string | Json[] | { [key: 
 /** Stands for a whole content, patch or set of arguments, and is sent as it is. */
 export class JsonText {
   constructor(readonly text: string) {}
+
+  toJSON(): never {
+    throw invalid(
+      "INVALID_JSON",
+      "a JsonText cannot be part of a value; use parseJson on its text",
+    );
+  }
 }
 
 /** `JSON.stringify`, but it writes a `bigint`, and refuses NaN and the infinities. */

@@ -27,19 +27,21 @@ export type Plain<M> = {
 
 type Field<V> = V extends bigint
   ? number
-  : V extends Timestamp
-    ? Date
-    : V extends Message
-      ? Plain<V>
-      : V extends (infer Item)[]
-        ? Field<Item>[]
-        : number extends V
-          ? V
-          : V extends pb.PatchMode
-            ? PatchMode | undefined
-            : V extends pb.RecordStatus
-              ? Name<typeof pb.RecordStatus>
-              : V;
+  : V extends Uint8Array
+    ? Uint8Array<ArrayBuffer>
+    : V extends Timestamp
+      ? Date
+      : V extends Message
+        ? Plain<V>
+        : V extends (infer Item)[]
+          ? Field<Item>[]
+          : number extends V
+            ? V
+            : V extends pb.PatchMode
+              ? PatchMode | undefined
+              : V extends pb.RecordStatus
+                ? Name<typeof pb.RecordStatus>
+                : V;
 
 /** Makes fields required that the server always sets. */
 export type With<T, K extends keyof T> = Omit<T, K> & { [P in K]-?: NonNullable<T[P]> };

@@ -12,7 +12,9 @@ import { type Json, stringifyJson } from "./json.js";
 import { Mirror } from "./mirror.js";
 import { counter, enumValue, type PatchMode, type Plain, plain, type With } from "./plain.js";
 import * as pb from "./proto.js";
-import { type Scene, type SceneEvent, type SceneHandle, type Written } from "./scene.js";
+import type { ExportedFile, ExportOptions, Frame, RenderOptions } from "./render.js";
+import { exportTimeline, renderFrame } from "./render.js";
+import type { Scene, SceneEvent, SceneHandle, Written } from "./scene.js";
 import { toScene, toWritten } from "./scene.js";
 import { Run } from "./stream.js";
 import type { Deltas } from "./transcript.js";
@@ -254,6 +256,16 @@ export class Session {
   async redo(options: UndoOptions = {}): Promise<Plain<pb.RedoResponse>> {
     const { stepId, force } = options;
     return plain(await this.#write(this.#editor.redo, { stepId, force }, options));
+  }
+
+  /** Draws one frame of a composition. */
+  render(options: RenderOptions = {}): Promise<Frame> {
+    return renderFrame(this.#connection, this.id, options);
+  }
+
+  /** Makes a file of a composition, or of a span of it. */
+  export(options: ExportOptions = {}): Promise<ExportedFile> {
+    return exportTimeline(this.#connection, this.id, options);
   }
 
   get #scenes() {

@@ -32,8 +32,9 @@ export type WatchUpdate =
   | { type: "commit"; revision: number; events: WatchEvent[] }
   | { type: "progress"; revision: number };
 
-/** The server speaks every 30 s, so a connection that is silent for this long is dead. */
-const SILENCE_MS = 75_000;
+/** The server speaks every 30 s, so a connection that is silent for five such ticks is dead. */
+const TICK_MS = 15_000;
+const SILENT_TICKS = 5;
 
 export async function* watch(
   connection: Connection,
@@ -51,10 +52,10 @@ export async function* watch(
   let cursor = counter(afterRevision);
   for (;;) {
     const { options, cancel } = retry.attempt();
-    let waitingSince = Date.now();
+    let ticks = 0;
     const watchdog = setInterval(() => {
-      if (Date.now() - waitingSince > SILENCE_MS) cancel(new ConnectError("it fell silent"));
-    }, SILENCE_MS / 5);
+      if (++ticks > SILENT_TICKS) cancel(new ConnectError("it fell silent"));
+    }, TICK_MS);
     const onHeader = (headers: Headers) => {
       options.onHeader?.(headers);
       onConnection?.(true);
@@ -69,7 +70,7 @@ export async function* watch(
       for await (const { update } of responses) {
         if (update.case === undefined) continue;
         // Time that the caller takes is not the server's silence.
-        waitingSince = Infinity;
+        ticks = -Infinity;
         const revision = Number(update.value.revision);
         if (update.case === "snapshot") {
           for (const scene of update.value.scenes) scenes.push(toScene(scene, revision));
@@ -85,7 +86,7 @@ export async function* watch(
               : { type: "progress", revision };
           scenes = [];
         }
-        waitingSince = Date.now();
+        ticks = 0;
       }
       failure = new ConnectError("the watch was ended");
     } catch (error) {

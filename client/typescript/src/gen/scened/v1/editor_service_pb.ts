@@ -2,8 +2,8 @@
 // @generated from file scened/v1/editor_service.proto (package scened.v1, syntax proto3)
 /* eslint-disable */
 
-import type { GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegenv2";
-import { fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
+import type { GenEnum, GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegenv2";
+import { enumDesc, fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
 import type { Value } from "@bufbuild/protobuf/wkt";
 import { file_google_protobuf_struct } from "@bufbuild/protobuf/wkt";
 import type { BlockSummary, Problem, RecordResult, RunSummary, SceneStream, Tool } from "./editor_pb.js";
@@ -14,7 +14,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file scened/v1/editor_service.proto.
  */
 export const file_scened_v1_editor_service: GenFile = /*@__PURE__*/
-  fileDesc("Ch5zY2VuZWQvdjEvZWRpdG9yX3NlcnZpY2UucHJvdG8SCXNjZW5lZC52MSLuAQoTU3RyZWFtRWRpdG9yUmVxdWVzdBISCgpzZXNzaW9uX2lkGAEgASgJEg4KBHRleHQYAiABKAlIABIOCgRkYXRhGAMgASgMSAASEAoIYWdlbnRfaWQYBCABKAkSFgoOY29tcG9zaXRpb25faWQYBSABKAkSEAoIcGxheWhlYWQYBiABKAESFQoNYWxsb3dlZF90b29scxgHIAMoCRIPCgdzdGVwX2lkGAggASgJEhEKCXN0cmVhbV9pZBgJIAEoCRIRCgllY2hvX2NoYXQYCiABKAgSEAoIYXNfdmFsdWUYCyABKAhCBwoFZGVsdGEi6QIKFFN0cmVhbUVkaXRvclJlc3BvbnNlEjoKB3N0YXJ0ZWQYASABKAsyJy5zY2VuZWQudjEuU3RyZWFtRWRpdG9yUmVzcG9uc2UuU3RhcnRlZEgAEjAKDWJsb2NrX3N0YXJ0ZWQYAiABKAsyFy5zY2VuZWQudjEuQmxvY2tTdW1tYXJ5SAASKQoGcmVjb3JkGAMgASgLMhcuc2NlbmVkLnYxLlJlY29yZFJlc3VsdEgAEiUKB3Byb2JsZW0YBCABKAsyEi5zY2VuZWQudjEuUHJvYmxlbUgAEjEKDmJsb2NrX2ZpbmlzaGVkGAUgASgLMhcuc2NlbmVkLnYxLkJsb2NrU3VtbWFyeUgAEg4KBGNoYXQYBiABKAlIABIpCghmaW5pc2hlZBgHIAEoCzIVLnNjZW5lZC52MS5SdW5TdW1tYXJ5SAAaGgoHU3RhcnRlZBIPCgdzdGVwX2lkGAEgASgJQgcKBWV2ZW50IvIBChZSdW5FZGl0b3JTdHJlYW1SZXF1ZXN0EhIKCnNlc3Npb25faWQYASABKAkSEAoIYWdlbnRfaWQYAiABKAkSEgoKcmVxdWVzdF9pZBgDIAEoCRIOCgR0ZXh0GAQgASgJSAASDwoFc2NlbmUYBSABKAlIABIPCgdkcnlfcnVuGAYgASgIEhYKDmNvbXBvc2l0aW9uX2lkGAcgASgJEhAKCHBsYXloZWFkGAggASgBEhUKDWFsbG93ZWRfdG9vbHMYCSADKAkSDwoHc3RlcF9pZBgKIAEoCRIQCghhc192YWx1ZRgLIAEoCEIICgZzb3VyY2Ui+gEKF1J1bkVkaXRvclN0cmVhbVJlc3BvbnNlEhAKCGFjY2VwdGVkGAEgASgIEiQKCHByb2JsZW1zGAIgAygLMhIuc2NlbmVkLnYxLlByb2JsZW0SKAoHcmVjb3JkcxgDIAMoCzIXLnNjZW5lZC52MS5SZWNvcmRSZXN1bHQSJwoGYmxvY2tzGAQgAygLMhcuc2NlbmVkLnYxLkJsb2NrU3VtbWFyeRImCgdzdW1tYXJ5GAUgASgLMhUuc2NlbmVkLnYxLlJ1blN1bW1hcnkSGQoRcmVjb3Jkc190cnVuY2F0ZWQYBiABKAgSEQoJdHJ1bmNhdGVkGAcgASgIIocCCg9DYWxsVG9vbFJlcXVlc3QSEgoKc2Vzc2lvbl9pZBgBIAEoCRIQCghhZ2VudF9pZBgCIAEoCRISCgpyZXF1ZXN0X2lkGAMgASgJEgwKBHRvb2wYBCABKAkSEwoJYXJnc19qc29uGAUgASgJSAASJgoEYXJncxgGIAEoCzIWLmdvb2dsZS5wcm90b2J1Zi5WYWx1ZUgAEhYKDmNvbXBvc2l0aW9uX2lkGAcgASgJEhAKCHBsYXloZWFkGAggASgBEg8KB3N0ZXBfaWQYCSABKAkSEAoIYXNfdmFsdWUYCiABKAgSFQoNYWxsb3dlZF90b29scxgLIAMoCUILCglhcmdzX2Zvcm0ilwEKEENhbGxUb29sUmVzcG9uc2USFQoLcmVzdWx0X2pzb24YASABKAlIABIoCgZyZXN1bHQYAiABKAsyFi5nb29nbGUucHJvdG9idWYuVmFsdWVIABIQCghyZXZpc2lvbhgDIAEoBBIPCgdzdGVwX2lkGAQgASgJEhAKCGZlZWRiYWNrGAUgASgJQg0KC3Jlc3VsdF9mb3JtIhIKEExpc3RUb29sc1JlcXVlc3QiMwoRTGlzdFRvb2xzUmVzcG9uc2USHgoFdG9vbHMYASADKAsyDy5zY2VuZWQudjEuVG9vbCIqChhHZXRTdHJlYW1Qcm90b2NvbFJlcXVlc3QSDgoGZm9ybWF0GAEgASgJIlMKGUdldFN0cmVhbVByb3RvY29sUmVzcG9uc2USFQoNY29udHJhY3RfanNvbhgBIAEoCRIOCgZwcm9tcHQYAiABKAkSDwoHcG9pbnRlchgDIAEoCSJUChdMaXN0U2NlbmVTdHJlYW1zUmVxdWVzdBISCgpzZXNzaW9uX2lkGAEgASgJEhEKCXBhZ2Vfc2l6ZRgCIAEoDRISCgpwYWdlX3Rva2VuGAMgASgJIlwKGExpc3RTY2VuZVN0cmVhbXNSZXNwb25zZRInCgdzdHJlYW1zGAEgAygLMhYuc2NlbmVkLnYxLlNjZW5lU3RyZWFtEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSJnCgtVbmRvUmVxdWVzdBISCgpzZXNzaW9uX2lkGAEgASgJEhAKCGFnZW50X2lkGAIgASgJEhIKCnJlcXVlc3RfaWQYAyABKAkSDwoHc3RlcF9pZBgEIAEoCRINCgVmb3JjZRgFIAEoCCIxCgxVbmRvUmVzcG9uc2USDwoHc3RlcF9pZBgBIAEoCRIQCghyZXZpc2lvbhgCIAEoBCJnCgtSZWRvUmVxdWVzdBISCgpzZXNzaW9uX2lkGAEgASgJEhAKCGFnZW50X2lkGAIgASgJEhIKCnJlcXVlc3RfaWQYAyABKAkSDwoHc3RlcF9pZBgEIAEoCRINCgVmb3JjZRgFIAEoCCIxCgxSZWRvUmVzcG9uc2USDwoHc3RlcF9pZBgBIAEoCRIQCghyZXZpc2lvbhgCIAEoBDL6BAoNRWRpdG9yU2VydmljZRJTCgxTdHJlYW1FZGl0b3ISHi5zY2VuZWQudjEuU3RyZWFtRWRpdG9yUmVxdWVzdBofLnNjZW5lZC52MS5TdHJlYW1FZGl0b3JSZXNwb25zZSgBMAESWAoPUnVuRWRpdG9yU3RyZWFtEiEuc2NlbmVkLnYxLlJ1bkVkaXRvclN0cmVhbVJlcXVlc3QaIi5zY2VuZWQudjEuUnVuRWRpdG9yU3RyZWFtUmVzcG9uc2USQwoIQ2FsbFRvb2wSGi5zY2VuZWQudjEuQ2FsbFRvb2xSZXF1ZXN0Ghsuc2NlbmVkLnYxLkNhbGxUb29sUmVzcG9uc2USRgoJTGlzdFRvb2xzEhsuc2NlbmVkLnYxLkxpc3RUb29sc1JlcXVlc3QaHC5zY2VuZWQudjEuTGlzdFRvb2xzUmVzcG9uc2USXgoRR2V0U3RyZWFtUHJvdG9jb2wSIy5zY2VuZWQudjEuR2V0U3RyZWFtUHJvdG9jb2xSZXF1ZXN0GiQuc2NlbmVkLnYxLkdldFN0cmVhbVByb3RvY29sUmVzcG9uc2USWwoQTGlzdFNjZW5lU3RyZWFtcxIiLnNjZW5lZC52MS5MaXN0U2NlbmVTdHJlYW1zUmVxdWVzdBojLnNjZW5lZC52MS5MaXN0U2NlbmVTdHJlYW1zUmVzcG9uc2USNwoEVW5kbxIWLnNjZW5lZC52MS5VbmRvUmVxdWVzdBoXLnNjZW5lZC52MS5VbmRvUmVzcG9uc2USNwoEUmVkbxIWLnNjZW5lZC52MS5SZWRvUmVxdWVzdBoXLnNjZW5lZC52MS5SZWRvUmVzcG9uc2ViBnByb3RvMw", [file_google_protobuf_struct, file_scened_v1_editor]);
+  fileDesc("Ch5zY2VuZWQvdjEvZWRpdG9yX3NlcnZpY2UucHJvdG8SCXNjZW5lZC52MSLuAQoTU3RyZWFtRWRpdG9yUmVxdWVzdBISCgpzZXNzaW9uX2lkGAEgASgJEg4KBHRleHQYAiABKAlIABIOCgRkYXRhGAMgASgMSAASEAoIYWdlbnRfaWQYBCABKAkSFgoOY29tcG9zaXRpb25faWQYBSABKAkSEAoIcGxheWhlYWQYBiABKAESFQoNYWxsb3dlZF90b29scxgHIAMoCRIPCgdzdGVwX2lkGAggASgJEhEKCXN0cmVhbV9pZBgJIAEoCRIRCgllY2hvX2NoYXQYCiABKAgSEAoIYXNfdmFsdWUYCyABKAhCBwoFZGVsdGEi6QIKFFN0cmVhbUVkaXRvclJlc3BvbnNlEjoKB3N0YXJ0ZWQYASABKAsyJy5zY2VuZWQudjEuU3RyZWFtRWRpdG9yUmVzcG9uc2UuU3RhcnRlZEgAEjAKDWJsb2NrX3N0YXJ0ZWQYAiABKAsyFy5zY2VuZWQudjEuQmxvY2tTdW1tYXJ5SAASKQoGcmVjb3JkGAMgASgLMhcuc2NlbmVkLnYxLlJlY29yZFJlc3VsdEgAEiUKB3Byb2JsZW0YBCABKAsyEi5zY2VuZWQudjEuUHJvYmxlbUgAEjEKDmJsb2NrX2ZpbmlzaGVkGAUgASgLMhcuc2NlbmVkLnYxLkJsb2NrU3VtbWFyeUgAEg4KBGNoYXQYBiABKAlIABIpCghmaW5pc2hlZBgHIAEoCzIVLnNjZW5lZC52MS5SdW5TdW1tYXJ5SAAaGgoHU3RhcnRlZBIPCgdzdGVwX2lkGAEgASgJQgcKBWV2ZW50IvIBChZSdW5FZGl0b3JTdHJlYW1SZXF1ZXN0EhIKCnNlc3Npb25faWQYASABKAkSEAoIYWdlbnRfaWQYAiABKAkSEgoKcmVxdWVzdF9pZBgDIAEoCRIOCgR0ZXh0GAQgASgJSAASDwoFc2NlbmUYBSABKAlIABIPCgdkcnlfcnVuGAYgASgIEhYKDmNvbXBvc2l0aW9uX2lkGAcgASgJEhAKCHBsYXloZWFkGAggASgBEhUKDWFsbG93ZWRfdG9vbHMYCSADKAkSDwoHc3RlcF9pZBgKIAEoCRIQCghhc192YWx1ZRgLIAEoCEIICgZzb3VyY2Ui+gEKF1J1bkVkaXRvclN0cmVhbVJlc3BvbnNlEhAKCGFjY2VwdGVkGAEgASgIEiQKCHByb2JsZW1zGAIgAygLMhIuc2NlbmVkLnYxLlByb2JsZW0SKAoHcmVjb3JkcxgDIAMoCzIXLnNjZW5lZC52MS5SZWNvcmRSZXN1bHQSJwoGYmxvY2tzGAQgAygLMhcuc2NlbmVkLnYxLkJsb2NrU3VtbWFyeRImCgdzdW1tYXJ5GAUgASgLMhUuc2NlbmVkLnYxLlJ1blN1bW1hcnkSGQoRcmVjb3Jkc190cnVuY2F0ZWQYBiABKAgSEQoJdHJ1bmNhdGVkGAcgASgIIocCCg9DYWxsVG9vbFJlcXVlc3QSEgoKc2Vzc2lvbl9pZBgBIAEoCRIQCghhZ2VudF9pZBgCIAEoCRISCgpyZXF1ZXN0X2lkGAMgASgJEgwKBHRvb2wYBCABKAkSEwoJYXJnc19qc29uGAUgASgJSAASJgoEYXJncxgGIAEoCzIWLmdvb2dsZS5wcm90b2J1Zi5WYWx1ZUgAEhYKDmNvbXBvc2l0aW9uX2lkGAcgASgJEhAKCHBsYXloZWFkGAggASgBEg8KB3N0ZXBfaWQYCSABKAkSEAoIYXNfdmFsdWUYCiABKAgSFQoNYWxsb3dlZF90b29scxgLIAMoCUILCglhcmdzX2Zvcm0ilwEKEENhbGxUb29sUmVzcG9uc2USFQoLcmVzdWx0X2pzb24YASABKAlIABIoCgZyZXN1bHQYAiABKAsyFi5nb29nbGUucHJvdG9idWYuVmFsdWVIABIQCghyZXZpc2lvbhgDIAEoBBIPCgdzdGVwX2lkGAQgASgJEhAKCGZlZWRiYWNrGAUgASgJQg0KC3Jlc3VsdF9mb3JtIhIKEExpc3RUb29sc1JlcXVlc3QiMwoRTGlzdFRvb2xzUmVzcG9uc2USHgoFdG9vbHMYASADKAsyDy5zY2VuZWQudjEuVG9vbCIqChhHZXRTdHJlYW1Qcm90b2NvbFJlcXVlc3QSDgoGZm9ybWF0GAEgASgJIlMKGUdldFN0cmVhbVByb3RvY29sUmVzcG9uc2USFQoNY29udHJhY3RfanNvbhgBIAEoCRIOCgZwcm9tcHQYAiABKAkSDwoHcG9pbnRlchgDIAEoCSJUChdMaXN0U2NlbmVTdHJlYW1zUmVxdWVzdBISCgpzZXNzaW9uX2lkGAEgASgJEhEKCXBhZ2Vfc2l6ZRgCIAEoDRISCgpwYWdlX3Rva2VuGAMgASgJIlwKGExpc3RTY2VuZVN0cmVhbXNSZXNwb25zZRInCgdzdHJlYW1zGAEgAygLMhYuc2NlbmVkLnYxLlNjZW5lU3RyZWFtEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSJnCgtVbmRvUmVxdWVzdBISCgpzZXNzaW9uX2lkGAEgASgJEhAKCGFnZW50X2lkGAIgASgJEhIKCnJlcXVlc3RfaWQYAyABKAkSDwoHc3RlcF9pZBgEIAEoCRINCgVmb3JjZRgFIAEoCCIxCgxVbmRvUmVzcG9uc2USDwoHc3RlcF9pZBgBIAEoCRIQCghyZXZpc2lvbhgCIAEoBCJnCgtSZWRvUmVxdWVzdBISCgpzZXNzaW9uX2lkGAEgASgJEhAKCGFnZW50X2lkGAIgASgJEhIKCnJlcXVlc3RfaWQYAyABKAkSDwoHc3RlcF9pZBgEIAEoCRINCgVmb3JjZRgFIAEoCCIxCgxSZWRvUmVzcG9uc2USDwoHc3RlcF9pZBgBIAEoCRIQCghyZXZpc2lvbhgCIAEoBCKnAQoSUmVuZGVyRnJhbWVSZXF1ZXN0EhIKCnNlc3Npb25faWQYASABKAkSFgoOY29tcG9zaXRpb25faWQYAiABKAkSDAoEdGltZRgDIAEoARIUCgd2ZXJzaW9uGAQgASgESACIAQESJgoGZm9ybWF0GAUgASgOMhYuc2NlbmVkLnYxLkltYWdlRm9ybWF0Eg0KBXdpZHRoGAYgASgNQgoKCF92ZXJzaW9uIlYKE1JlbmRlckZyYW1lUmVzcG9uc2USDQoFaW1hZ2UYASABKAwSEQoJbm90X2RyYXduGAIgAygJEg0KBXdpZHRoGAMgASgNEg4KBmhlaWdodBgEIAEoDSLTAQoVRXhwb3J0VGltZWxpbmVSZXF1ZXN0EhIKCnNlc3Npb25faWQYASABKAkSFgoOY29tcG9zaXRpb25faWQYAiABKAkSFAoHdmVyc2lvbhgDIAEoBEgAiAEBEicKBmZvcm1hdBgEIAEoDjIXLnNjZW5lZC52MS5FeHBvcnRGb3JtYXQSDQoFd2lkdGgYBSABKA0SCwoDZnBzGAYgASgBEg0KBXN0YXJ0GAcgASgBEhAKA2VuZBgIIAEoAUgBiAEBQgoKCF92ZXJzaW9uQgYKBF9lbmQiSwoWRXhwb3J0VGltZWxpbmVSZXNwb25zZRIMCgRkYXRhGAEgASgMEhAKCHByb2dyZXNzGAIgASgBEhEKCW5vdF9kcmF3bhgDIAMoCSpXCgtJbWFnZUZvcm1hdBIcChhJTUFHRV9GT1JNQVRfVU5TUEVDSUZJRUQQABIUChBJTUFHRV9GT1JNQVRfUE5HEAESFAoQSU1BR0VfRk9STUFUX1NWRxACKnQKDEV4cG9ydEZvcm1hdBIdChlFWFBPUlRfRk9STUFUX1VOU1BFQ0lGSUVEEAASFgoSRVhQT1JUX0ZPUk1BVF9PVElPEAESFgoSRVhQT1JUX0ZPUk1BVF9NSURJEAISFQoRRVhQT1JUX0ZPUk1BVF9HSUYQAzKhBgoNRWRpdG9yU2VydmljZRJTCgxTdHJlYW1FZGl0b3ISHi5zY2VuZWQudjEuU3RyZWFtRWRpdG9yUmVxdWVzdBofLnNjZW5lZC52MS5TdHJlYW1FZGl0b3JSZXNwb25zZSgBMAESWAoPUnVuRWRpdG9yU3RyZWFtEiEuc2NlbmVkLnYxLlJ1bkVkaXRvclN0cmVhbVJlcXVlc3QaIi5zY2VuZWQudjEuUnVuRWRpdG9yU3RyZWFtUmVzcG9uc2USQwoIQ2FsbFRvb2wSGi5zY2VuZWQudjEuQ2FsbFRvb2xSZXF1ZXN0Ghsuc2NlbmVkLnYxLkNhbGxUb29sUmVzcG9uc2USRgoJTGlzdFRvb2xzEhsuc2NlbmVkLnYxLkxpc3RUb29sc1JlcXVlc3QaHC5zY2VuZWQudjEuTGlzdFRvb2xzUmVzcG9uc2USXgoRR2V0U3RyZWFtUHJvdG9jb2wSIy5zY2VuZWQudjEuR2V0U3RyZWFtUHJvdG9jb2xSZXF1ZXN0GiQuc2NlbmVkLnYxLkdldFN0cmVhbVByb3RvY29sUmVzcG9uc2USWwoQTGlzdFNjZW5lU3RyZWFtcxIiLnNjZW5lZC52MS5MaXN0U2NlbmVTdHJlYW1zUmVxdWVzdBojLnNjZW5lZC52MS5MaXN0U2NlbmVTdHJlYW1zUmVzcG9uc2USNwoEVW5kbxIWLnNjZW5lZC52MS5VbmRvUmVxdWVzdBoXLnNjZW5lZC52MS5VbmRvUmVzcG9uc2USNwoEUmVkbxIWLnNjZW5lZC52MS5SZWRvUmVxdWVzdBoXLnNjZW5lZC52MS5SZWRvUmVzcG9uc2USTAoLUmVuZGVyRnJhbWUSHS5zY2VuZWQudjEuUmVuZGVyRnJhbWVSZXF1ZXN0Gh4uc2NlbmVkLnYxLlJlbmRlckZyYW1lUmVzcG9uc2USVwoORXhwb3J0VGltZWxpbmUSIC5zY2VuZWQudjEuRXhwb3J0VGltZWxpbmVSZXF1ZXN0GiEuc2NlbmVkLnYxLkV4cG9ydFRpbWVsaW5lUmVzcG9uc2UwAWIGcHJvdG8z", [file_google_protobuf_struct, file_scened_v1_editor]);
 
 /**
  * The next piece of a text. Fields other than `delta` are read from the first message alone.
@@ -783,6 +783,271 @@ export const RedoResponseSchema: GenMessage<RedoResponse> = /*@__PURE__*/
   messageDesc(file_scened_v1_editor_service, 15);
 
 /**
+ * Names a frame to draw.
+ *
+ * @generated from message scened.v1.RenderFrameRequest
+ */
+export type RenderFrameRequest = Message<"scened.v1.RenderFrameRequest"> & {
+  /**
+   * @generated from field: string session_id = 1;
+   */
+  sessionId: string;
+
+  /**
+   * If empty, "comp-1".
+   *
+   * @generated from field: string composition_id = 2;
+   */
+  compositionId: string;
+
+  /**
+   * Seconds, from 0.
+   *
+   * @generated from field: double time = 3;
+   */
+  time: number;
+
+  /**
+   * Draw this version, and nested compositions as they were when it was made. If unset, all
+   * are as they are now.
+   *
+   * @generated from field: optional uint64 version = 4;
+   */
+  version?: bigint | undefined;
+
+  /**
+   * @generated from field: scened.v1.ImageFormat format = 5;
+   */
+  format: ImageFormat;
+
+  /**
+   * In pixels; the height keeps the aspect. If 0, the composition's own.
+   *
+   * @generated from field: uint32 width = 6;
+   */
+  width: number;
+};
+
+/**
+ * Describes the message scened.v1.RenderFrameRequest.
+ * Use `create(RenderFrameRequestSchema)` to create a new message.
+ */
+export const RenderFrameRequestSchema: GenMessage<RenderFrameRequest> = /*@__PURE__*/
+  messageDesc(file_scened_v1_editor_service, 16);
+
+/**
+ * A frame.
+ *
+ * @generated from message scened.v1.RenderFrameResponse
+ */
+export type RenderFrameResponse = Message<"scened.v1.RenderFrameResponse"> & {
+  /**
+   * @generated from field: bytes image = 1;
+   */
+  image: Uint8Array;
+
+  /**
+   * Whatever the frame holds that the image lacks or only approximates, each with its clip.
+   *
+   * @generated from field: repeated string not_drawn = 2;
+   */
+  notDrawn: string[];
+
+  /**
+   * In pixels.
+   *
+   * @generated from field: uint32 width = 3;
+   */
+  width: number;
+
+  /**
+   * @generated from field: uint32 height = 4;
+   */
+  height: number;
+};
+
+/**
+ * Describes the message scened.v1.RenderFrameResponse.
+ * Use `create(RenderFrameResponseSchema)` to create a new message.
+ */
+export const RenderFrameResponseSchema: GenMessage<RenderFrameResponse> = /*@__PURE__*/
+  messageDesc(file_scened_v1_editor_service, 17);
+
+/**
+ * Names a composition, or a span of one, to export.
+ *
+ * @generated from message scened.v1.ExportTimelineRequest
+ */
+export type ExportTimelineRequest = Message<"scened.v1.ExportTimelineRequest"> & {
+  /**
+   * @generated from field: string session_id = 1;
+   */
+  sessionId: string;
+
+  /**
+   * If empty, "comp-1".
+   *
+   * @generated from field: string composition_id = 2;
+   */
+  compositionId: string;
+
+  /**
+   * As for RenderFrame.
+   *
+   * @generated from field: optional uint64 version = 3;
+   */
+  version?: bigint | undefined;
+
+  /**
+   * @generated from field: scened.v1.ExportFormat format = 4;
+   */
+  format: ExportFormat;
+
+  /**
+   * GIF only: in pixels. If 0, the composition's own, but at most 480.
+   *
+   * @generated from field: uint32 width = 5;
+   */
+  width: number;
+
+  /**
+   * GIF only: frames a second, at most 50. If 0, the composition's own, but at most 50.
+   *
+   * @generated from field: double fps = 6;
+   */
+  fps: number;
+
+  /**
+   * The time in seconds at which the file begins.
+   *
+   * @generated from field: double start = 7;
+   */
+  start: number;
+
+  /**
+   * The time in seconds at which it ends, not included. If unset, the last clip's end.
+   *
+   * @generated from field: optional double end = 8;
+   */
+  end?: number | undefined;
+};
+
+/**
+ * Describes the message scened.v1.ExportTimelineRequest.
+ * Use `create(ExportTimelineRequestSchema)` to create a new message.
+ */
+export const ExportTimelineRequestSchema: GenMessage<ExportTimelineRequest> = /*@__PURE__*/
+  messageDesc(file_scened_v1_editor_service, 18);
+
+/**
+ * The next piece of the file.
+ *
+ * @generated from message scened.v1.ExportTimelineResponse
+ */
+export type ExportTimelineResponse = Message<"scened.v1.ExportTimelineResponse"> & {
+  /**
+   * At most 1 MiB, to be appended to the pieces before.
+   *
+   * @generated from field: bytes data = 1;
+   */
+  data: Uint8Array;
+
+  /**
+   * From 0 to 1. It never falls, and is 1 in the last message alone.
+   *
+   * @generated from field: double progress = 2;
+   */
+  progress: number;
+
+  /**
+   * What the file lacks or only approximates. Each is sent once, when it is first met.
+   *
+   * @generated from field: repeated string not_drawn = 3;
+   */
+  notDrawn: string[];
+};
+
+/**
+ * Describes the message scened.v1.ExportTimelineResponse.
+ * Use `create(ExportTimelineResponseSchema)` to create a new message.
+ */
+export const ExportTimelineResponseSchema: GenMessage<ExportTimelineResponse> = /*@__PURE__*/
+  messageDesc(file_scened_v1_editor_service, 19);
+
+/**
+ * How a frame is encoded.
+ *
+ * @generated from enum scened.v1.ImageFormat
+ */
+export enum ImageFormat {
+  /**
+   * PNG.
+   *
+   * @generated from enum value: IMAGE_FORMAT_UNSPECIFIED = 0;
+   */
+  UNSPECIFIED = 0,
+
+  /**
+   * @generated from enum value: IMAGE_FORMAT_PNG = 1;
+   */
+  PNG = 1,
+
+  /**
+   * UTF-8. It needs no font or other file, and holds no script.
+   *
+   * @generated from enum value: IMAGE_FORMAT_SVG = 2;
+   */
+  SVG = 2,
+}
+
+/**
+ * Describes the enum scened.v1.ImageFormat.
+ */
+export const ImageFormatSchema: GenEnum<ImageFormat> = /*@__PURE__*/
+  enumDesc(file_scened_v1_editor_service, 0);
+
+/**
+ * The kinds of file that a composition can become.
+ *
+ * @generated from enum scened.v1.ExportFormat
+ */
+export enum ExportFormat {
+  /**
+   * OTIO.
+   *
+   * @generated from enum value: EXPORT_FORMAT_UNSPECIFIED = 0;
+   */
+  UNSPECIFIED = 0,
+
+  /**
+   * OpenTimelineIO JSON: tracks, clips, transitions and markers, with their own JSON as metadata.
+   *
+   * @generated from enum value: EXPORT_FORMAT_OTIO = 1;
+   */
+  OTIO = 1,
+
+  /**
+   * A standard MIDI file of format 1: notes, instruments and markers.
+   *
+   * @generated from enum value: EXPORT_FORMAT_MIDI = 2;
+   */
+  MIDI = 2,
+
+  /**
+   * An animated GIF that loops.
+   *
+   * @generated from enum value: EXPORT_FORMAT_GIF = 3;
+   */
+  GIF = 3,
+}
+
+/**
+ * Describes the enum scened.v1.ExportFormat.
+ */
+export const ExportFormatSchema: GenEnum<ExportFormat> = /*@__PURE__*/
+  enumDesc(file_scened_v1_editor_service, 1);
+
+/**
  * Runs tools: from the fenced records in a model's raw text, or one call at a time.
  *
  * All that it makes are scenes, which SceneService reads, watches and patches. A composition
@@ -881,6 +1146,28 @@ export const EditorService: GenService<{
     methodKind: "unary";
     input: typeof RedoRequestSchema;
     output: typeof RedoResponseSchema;
+  },
+  /**
+   * Draws a composition at one time. A frame that would take too much work is
+   * RESOURCE_EXHAUSTED before any is done. It never delays a write.
+   *
+   * @generated from rpc scened.v1.EditorService.RenderFrame
+   */
+  renderFrame: {
+    methodKind: "unary";
+    input: typeof RenderFrameRequestSchema;
+    output: typeof RenderFrameResponseSchema;
+  },
+  /**
+   * Sends a composition as a file, in pieces. Later writes do not affect it. It goes only as
+   * fast as the client reads, and stops if the client leaves.
+   *
+   * @generated from rpc scened.v1.EditorService.ExportTimeline
+   */
+  exportTimeline: {
+    methodKind: "server_streaming";
+    input: typeof ExportTimelineRequestSchema;
+    output: typeof ExportTimelineResponseSchema;
   },
 }> = /*@__PURE__*/
   serviceDesc(file_scened_v1_editor_service, 0);
