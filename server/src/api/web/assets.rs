@@ -12,7 +12,50 @@ macro_rules! embed {
     };
 }
 
-const FILES: &[(&str, &[u8])] = embed![];
+const FILES: &[(&str, &[u8])] = embed![
+    "credential.js",
+    "dom.js",
+    "follower.js",
+    "format.js",
+    "history/cursor.js",
+    "history/describe.js",
+    "history/log.js",
+    "history/touches.js",
+    "history/view.js",
+    "icon.svg",
+    "index.html",
+    "main.js",
+    "pace.js",
+    "place.js",
+    "run.js",
+    "scened.js",
+    "screens.js",
+    "server.js",
+    "sidebar.js",
+    "styles/controls.css",
+    "styles/layout.css",
+    "styles/panels.css",
+    "styles/theme.css",
+    "styles/timeline.css",
+    "styles/tree.css",
+    "tabs.js",
+    "timeline/brush.js",
+    "timeline/content.js",
+    "timeline/export.js",
+    "timeline/inspector.js",
+    "timeline/model.js",
+    "timeline/paint-clip.js",
+    "timeline/paint.js",
+    "timeline/preview.js",
+    "timeline/tracks.js",
+    "timeline/transport.js",
+    "timeline/view.js",
+    "timeline/viewport.js",
+    "titles.js",
+    "tree/rows.js",
+    "tree/view.js",
+    "workspace.js",
+];
 
 /// Nothing inline and nothing from elsewhere, so that no scene's text can ever run.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; \

@@ -1,0 +1,3 @@
+// The types of the generated bundle, scened.js.
+
+export * from "../../client/typescript/src/browser.js";

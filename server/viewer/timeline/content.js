@@ -1,0 +1,78 @@
+// What the viewer reads of a timeline's JSON, which docs/timeline.schema.json describes in full.
+
+import { brief } from "../format.js";
+
+export const TIMELINE_SCHEMA = "scened.timeline.v1";
+
+/**
+ * @typedef {object} Timeline
+ * @property {string} name
+ * @property {number} width
+ * @property {number} height
+ * @property {number} frameRate
+ * @property {string[]} trackOrder
+ * @property {Record<string, Track>} tracks
+ * @property {Record<string, {time: number, label: string, color: string}>} markers
+ * @property {Record<string, Clip>} clips
+ */
+
+/**
+ * @typedef {object} Track
+ * @property {string} type
+ * @property {string} name
+ * @property {boolean} visible
+ * @property {boolean} muted
+ * @property {boolean} solo
+ * @property {boolean} locked
+ */
+
+/**
+ * @typedef {object} Clip
+ * @property {string} trackId
+ * @property {string} kind
+ * @property {string} name
+ * @property {number} start
+ * @property {number} duration
+ * @property {number} order
+ * @property {string} [color]
+ * @property {string} [compositionId]
+ * @property {{text: string}} [text]
+ * @property {{type: string, duration: number}} [transitionIn]
+ * @property {{type: string, duration: number}} [transitionOut]
+ * @property {{time: number, duration: number, pitch: number}[]} [notes]
+ * @property {Record<string, {time: number}[]>} keyframes
+ * @property {{type: string, name?: string, actions?: Action[]}[]} effects
+ */
+
+/** @typedef {{action: string, start: number, duration: number}} Action */
+
+/** @type {Record<string, {label: string, hue: number}>} */
+const KINDS = {
+  solid: { label: "Solid", hue: 255 },
+  text: { label: "Text", hue: 300 },
+  "motion-shape": { label: "Shape", hue: 190 },
+  "motion-adjustment": { label: "Adjustment", hue: 50 },
+  "motion-null": { label: "Null", hue: 105 },
+  composition: { label: "Composition", hue: 225 },
+  midi: { label: "MIDI", hue: 150 },
+  audio: { label: "Audio", hue: 130 },
+  figure: { label: "Figure", hue: 355 },
+};
+
+/** @param {Clip} clip */
+export function kindOf(clip) {
+  const figure = clip.effects.some((effect) => effect.type === "stick-figure");
+  return KINDS[figure ? "figure" : clip.kind];
+}
+
+/** @param {Clip} clip */
+export const clipName = (clip) => brief(clip.name || clip.text?.text || kindOf(clip).label, 200);
+
+/**
+ * @param {Timeline} timeline
+ * @param {string} id
+ */
+export const trackName = (timeline, id) => brief(timeline.tracks[id]?.name || id, 200);
+
+/** @param {Clip} clip */
+export const actionsOf = (clip) => clip.effects.flatMap((effect) => effect.actions ?? []);
