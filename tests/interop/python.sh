@@ -12,4 +12,10 @@ pip install --quiet --disable-pip-version-check --requirement tests/interop/requ
 
 ruff check
 ruff format --check
+mypy --config-file client/python/pyproject.toml --cache-dir target/mypy client/python/src examples/*.py
+
+client/python/generate.sh target/stubs
+diff --recursive --exclude __pycache__ {target/stubs,client/python/src}/scened/v1 ||
+  { echo 'The stubs are out of date: run client/python/generate.sh' >&2 && exit 1; }
+
 pytest --quiet tests/interop "${@:2}"

@@ -1,0 +1,162 @@
+"""The connection to a server, and what is tried again on it.
+
+Invariant: a request is only ever repeated as it was, so under the same `request_id`.
+"""
+
+import os
+import random
+import re
+import ssl
+import threading
+from collections.abc import AsyncIterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import grpc
+from grpc import StatusCode
+
+from ._errors import Error, from_rpc, invalid
+from ._io import IO
+from .v1.editor_service_pb2_grpc import EditorServiceStub
+from .v1.scene_service_pb2_grpc import SceneServiceStub
+
+Request = TypeVar("Request")
+Response = TypeVar("Response")
+
+URL = re.compile(r"(?:(https?)://)?(\[[0-9a-f:.]+\]|[\w.-]+)(?::(\d+))?/?", re.IGNORECASE)
+FIRST_PAUSE, LONGEST_PAUSE = 0.05, 1.0
+OPTIONS = [
+    ("grpc.max_receive_message_length", -1),
+    # Finds a connection that died without a word, which a watch would wait on for ever.
+    ("grpc.keepalive_time_ms", 30_000),
+    ("grpc.http2.max_pings_without_data", 0),
+    # By default gRPC waits up to two minutes to dial again, and shares that wait among clients.
+    ("grpc.initial_reconnect_backoff_ms", 100),
+    ("grpc.max_reconnect_backoff_ms", 1000),
+    ("grpc.use_local_subchannel_pool", 1),
+]
+# What gRPC makes of a broken connection, depending on what it was doing at the time.
+BROKEN = {StatusCode.CANCELLED, StatusCode.INTERNAL, StatusCode.UNKNOWN}
+# Only by its words does gRPC tell a connection that was never made from one that was lost.
+NEVER_CONNECTED = re.compile("failed to connect|errors resolving|DNS resolution failed")
+
+
+def new_id() -> str:
+    return os.urandom(12).hex()
+
+
+class Stubs(NamedTuple):
+    """Made together, since making a stub on a closed channel crashes the interpreter."""
+
+    channel: Any
+    scenes: SceneServiceStub
+    editor: EditorServiceStub
+
+
+class Link(Generic[IO]):
+    def __init__(
+        self,
+        io: IO,
+        server: str | None,
+        token: str | None,
+        ca_file: str | os.PathLike[str] | None,
+        timeout: float | None,
+        retry_for: float,
+    ) -> None:
+        self.io, self.timeout, self.retry_for = io, timeout, retry_for
+        self.reached = self.closed = False
+        self._stubs: Stubs | None = None
+        self._opening = threading.Lock()
+
+        self.url = (server or os.environ.get("SCENED_SERVER") or "http://127.0.0.1:50051").strip()
+        if not (parts := URL.fullmatch(self.url)):
+            message = f"{self.url!r} is not a server's address; write http(s)://HOST:PORT"
+            raise invalid("INVALID_URL", message)
+        scheme, host, port = parts.groups("")
+        secure = scheme.lower() == "https"
+        if ca_file and not secure:
+            raise invalid("INVALID_URL", f"`ca_file` needs an https:// address, not {self.url!r}")
+        self._target = f"dns:///{host}:{port or (443 if secure else 80)}"
+        self._tls = None
+        if secure:
+            roots = ca_file or ssl.get_default_verify_paths().cafile
+            self._tls = grpc.ssl_channel_credentials(Path(roots).read_bytes() if roots else None)
+
+        token = (os.environ.get("SCENED_TOKEN", "") if token is None else token).strip()
+        if not (token.isascii() and token.isprintable()):
+            raise invalid("INVALID_TOKEN", "the token must be one line of printable ASCII")
+        self.metadata = (("authorization", f"Bearer {token}"),) if token else None
+
+    def open(self) -> Stubs:
+        # Not before the first use, since an asyncio channel belongs to the loop that runs then.
+        with self._opening:
+            if self._stubs is None:
+                if self._tls:
+                    channel = self.io.grpc.secure_channel(self._target, self._tls, OPTIONS)
+                else:
+                    channel = self.io.grpc.insecure_channel(self._target, OPTIONS)
+                self._stubs = Stubs(channel, SceneServiceStub(channel), EditorServiceStub(channel))
+            return self._stubs
+
+    @cached_property
+    def scenes(self) -> SceneServiceStub:
+        return self.open().scenes
+
+    @cached_property
+    def editor(self) -> EditorServiceStub:
+        return self.open().editor
+
+    async def close(self) -> None:
+        self.closed = True
+        await self.io.result(self.open().channel.close())
+
+    def check_open(self) -> None:
+        if self.closed:
+            raise Error(StatusCode.CANCELLED, "CLIENT_CLOSED", "the client has been closed")
+
+    async def call(
+        self, method: "grpc.UnaryUnaryMultiCallable[Request, Response]", request: Request
+    ) -> Response:
+        waited = 0.0
+        while True:
+            self.check_open()
+            try:
+                outcome = method(request, timeout=self.timeout, metadata=self.metadata)
+                response: Response = await self.io.result(outcome)
+            except grpc.RpcError as failure:
+                error = from_rpc(failure)
+            else:
+                self.reached = True
+                return response
+            waited = await self.pause(error, waited)
+
+    async def pages(
+        self, method: "grpc.UnaryUnaryMultiCallable[Any, Response]", request: Any
+    ) -> AsyncIterator[Response]:
+        while True:
+            page: Any = await self.call(method, request)
+            yield page
+            if not page.next_page_token:
+                return
+            request.page_token = page.next_page_token
+
+    async def pause(self, error: Error, waited: float) -> float:
+        """Waits for the next attempt and returns the total wait, or raises if there is none."""
+        self.check_open()
+        if not self.reached and not error.reason and NEVER_CONNECTED.search(error.message):
+            message = (
+                f"no server answers at {self.url}; start one with `scened serve`, "
+                f"or set SCENED_SERVER to its address ({error.message})"
+            )
+            raise Error(StatusCode.UNAVAILABLE, "SERVER_UNREACHABLE", message)
+        self.reached = True
+        passing = error.code == StatusCode.UNAVAILABLE or (
+            error.code in BROKEN and not error.reason
+        )
+        if not passing or waited >= self.retry_for:
+            raise error
+        # Waiting as long again as so far doubles the pause; jitter spreads a crowd of clients.
+        pause = min(max(waited, FIRST_PAUSE), LONGEST_PAUSE) * random.uniform(0.5, 1)
+        await self.io.sleep(pause)
+        return waited + pause
