@@ -1,5 +1,8 @@
 //! The Rust client of scened: the generated stubs in [`proto`], and a thin layer over them.
 //!
+//! The layer takes and gives serde values, follows pages, and rides out a lost connection or a
+//! restart of the server: nothing is written twice, and no event is missed or repeated.
+//!
 //! ```no_run
 //! use scened_client::{Client, proto::PatchMode};
 //! use serde_json::{Value, json};
@@ -16,44 +19,27 @@
 //! # }
 //! ```
 
+mod client;
+mod delta;
+mod editor;
 mod error;
+mod mirror;
+mod render;
+mod requests;
+mod retry;
 mod session;
 mod stream;
+mod transport;
+mod watch;
 
-use tonic::transport::{Channel, Endpoint};
-
+pub use client::{Client, DEFAULT_SERVER};
+pub use editor::ToolAnswer;
 pub use error::{Error, Result};
+pub use mirror::Mirror;
+pub use render::Export;
+pub use requests::{Paged, Request};
 pub use scened_proto as proto;
 pub use session::{Scene, Session};
-pub use stream::{Run, ToolAnswer};
-
-use proto::scene_service_client::SceneServiceClient;
-
-/// A connection to a server. Clones share it.
-#[derive(Clone, Debug)]
-pub struct Client {
-    channel: Channel,
-}
-
-impl Client {
-    /// Connects to a URL such as `http://127.0.0.1:50051`.
-    pub async fn connect(url: impl Into<String>) -> Result<Self> {
-        // A connection window far above a stream's keeps one unread stream from blocking others.
-        let endpoint = Endpoint::from_shared(url.into())?.initial_connection_window_size(1 << 30);
-        Ok(Self::new(endpoint.connect().await?))
-    }
-
-    pub fn new(channel: Channel) -> Self {
-        Self { channel }
-    }
-
-    pub fn session(&self, session_id: impl Into<String>) -> Session {
-        Session::new(self.clone(), session_id.into())
-    }
-
-    /// The generated stub, for whatever [`Session`] does not cover. It accepts any scene that
-    /// the server does.
-    pub fn scenes(&self) -> SceneServiceClient<Channel> {
-        SceneServiceClient::new(self.channel.clone()).max_decoding_message_size(usize::MAX)
-    }
-}
+pub use stream::Run;
+pub use transport::Transport;
+pub use watch::Watch;

@@ -1,11 +1,10 @@
-//! The everyday calls on one session, with serde values in and out.
+//! The calls on one session and its scenes, with serde values in and out.
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use tonic::Streaming;
 
-use crate::proto::{self, PatchMode, SceneEvent, SceneHandle, WatchView};
-use crate::{Client, Result};
+use crate::proto::{self, PatchMode, SceneEvent, SceneHandle};
+use crate::{Client, Paged, Request, Result};
 
 /// One agent's handle on one session.
 #[derive(Clone, Debug)]
@@ -43,6 +42,31 @@ impl Session {
         &self.session_id
     }
 
+    pub fn client(&self) -> &Client {
+        &self.client
+    }
+
+    /// As [`Client::send`], with this session and agent where the request names none. It reaches
+    /// every option that the other methods leave out.
+    pub fn send<R: Request>(&self, request: R) -> impl Future<Output = Result<R::Response>> {
+        self.client.send(self.address(request))
+    }
+
+    /// As [`Client::all`], with this session where the request names none.
+    pub async fn all<R: Paged>(&self, request: R) -> Result<Vec<R::Item>> {
+        self.client.all(self.address(request)).await
+    }
+
+    fn address<R: Request>(&self, mut request: R) -> R {
+        if let Some(session_id) = request.session_id().filter(|id| id.is_empty()) {
+            session_id.clone_from(&self.session_id);
+        }
+        if let Some(agent_id) = request.agent_id().filter(|id| id.is_empty()) {
+            agent_id.clone_from(&self.agent_id);
+        }
+        request
+    }
+
     /// Creates a scene under an id that the server makes up.
     pub async fn create(&self, schema: &str, content: &impl Serialize) -> Result<SceneHandle> {
         self.create_as("", schema, content).await
@@ -56,15 +80,12 @@ impl Session {
     ) -> Result<SceneHandle> {
         use proto::create_scene_request::ContentForm;
         let request = proto::CreateSceneRequest {
-            session_id: self.session_id.clone(),
-            agent_id: self.agent_id.clone(),
             scene_id: scene_id.to_owned(),
             schema: schema.to_owned(),
             content_form: Some(ContentForm::ContentJson(serde_json::to_string(content)?)),
             ..Default::default()
         };
-        let response = self.client.scenes().create_scene(request).await?;
-        Ok(response.into_inner().handle.unwrap_or_default())
+        Ok(self.send(request).await?.handle.unwrap_or_default())
     }
 
     pub async fn patch(
@@ -85,19 +106,28 @@ impl Session {
         patch: &impl Serialize,
     ) -> Result<proto::PatchSceneRequest> {
         use proto::patch_scene_request::PatchForm;
-        Ok(proto::PatchSceneRequest {
-            session_id: self.session_id.clone(),
-            agent_id: self.agent_id.clone(),
+        Ok(self.address(proto::PatchSceneRequest {
             scene_id: scene_id.to_owned(),
             mode: mode.into(),
             patch_form: Some(PatchForm::PatchJson(serde_json::to_string(patch)?)),
             ..Default::default()
-        })
+        }))
     }
 
     pub async fn send_patch(&self, request: proto::PatchSceneRequest) -> Result<SceneHandle> {
-        let response = self.client.scenes().patch_scene(request).await?;
-        Ok(response.into_inner().handle.unwrap_or_default())
+        Ok(self.send(request).await?.handle.unwrap_or_default())
+    }
+
+    /// Makes several changes in one commit, all or nothing. Returns a handle for each.
+    pub async fn apply(
+        &self,
+        changes: impl IntoIterator<Item = proto::Change>,
+    ) -> Result<Vec<SceneHandle>> {
+        let request = proto::ApplyChangesRequest {
+            changes: changes.into_iter().collect(),
+            ..Default::default()
+        };
+        Ok(self.send(request).await?.handles)
     }
 
     pub async fn get<T: DeserializeOwned>(&self, scene_id: &str) -> Result<Scene<T>> {
@@ -119,13 +149,12 @@ impl Session {
         version: Option<u64>,
     ) -> Result<Scene<T>> {
         let request = proto::GetSceneRequest {
-            session_id: self.session_id.clone(),
             scene_id: scene_id.to_owned(),
             version,
             history_limit: Some(0),
-            as_value: false,
+            ..Default::default()
         };
-        let response = self.client.scenes().get_scene(request).await?.into_inner();
+        let response = self.send(request).await?;
         let scene = response.scene.unwrap_or_default();
         Ok(Scene {
             content: serde_json::from_str(scene.content_json())?,
@@ -136,83 +165,68 @@ impl Session {
 
     /// All scenes as of one revision, oldest first.
     pub async fn list(&self) -> Result<Vec<SceneHandle>> {
-        let mut request = proto::ListScenesRequest {
-            session_id: self.session_id.clone(),
-            ..Default::default()
-        };
-        let mut handles = Vec::new();
-        loop {
-            let page = self
-                .client
-                .scenes()
-                .list_scenes(request.clone())
-                .await?
-                .into_inner();
-            handles.extend(page.handles);
-            if page.next_page_token.is_empty() {
-                return Ok(handles);
-            }
-            (request.page_token, request.revision) = (page.next_page_token, Some(page.revision));
-        }
+        self.all(proto::ListScenesRequest::default()).await
     }
 
     /// All of a scene's events that are kept, oldest first.
     pub async fn history(&self, scene_id: &str) -> Result<Vec<SceneEvent>> {
-        let mut request = proto::ListSceneEventsRequest {
-            session_id: self.session_id.clone(),
+        let request = proto::ListSceneEventsRequest {
             scene_id: scene_id.to_owned(),
             ..Default::default()
         };
-        let mut events = Vec::new();
-        loop {
-            let page = self
-                .client
-                .scenes()
-                .list_scene_events(request.clone())
-                .await?
-                .into_inner();
-            events.extend(page.events);
-            if page.next_page_token.is_empty() {
-                return Ok(events);
-            }
-            request.page_token = page.next_page_token;
-        }
+        self.all(request).await
     }
 
     /// Returns the revision of the deletion.
     pub async fn delete(&self, scene_id: &str) -> Result<u64> {
         let request = proto::DeleteSceneRequest {
-            session_id: self.session_id.clone(),
-            agent_id: self.agent_id.clone(),
             scene_id: scene_id.to_owned(),
             ..Default::default()
         };
-        Ok(self
-            .client
-            .scenes()
-            .delete_scene(request)
-            .await?
-            .into_inner()
-            .revision)
+        Ok(self.send(request).await?.revision)
     }
 
-    /// Follows the session from the commit after `after_revision`, or from a snapshot.
-    pub async fn watch(
-        &self,
-        view: WatchView,
-        after_revision: Option<u64>,
-    ) -> Result<Streaming<proto::WatchScenesResponse>> {
-        let request = proto::WatchScenesRequest {
-            session_id: self.session_id.clone(),
-            view: view.into(),
-            after_revision,
+    /// Restores the content of an earlier version as a new one, also for a deleted scene.
+    pub async fn revert(&self, scene_id: &str, version: u64) -> Result<SceneHandle> {
+        let request = proto::RevertSceneRequest {
+            scene_id: scene_id.to_owned(),
+            version,
             ..Default::default()
         };
-        Ok(self
-            .client
-            .scenes()
-            .watch_scenes(request)
-            .await?
-            .into_inner())
+        Ok(self.send(request).await?.handle.unwrap_or_default())
+    }
+
+    /// Puts every scene back as it was at `revision`. Returns the revision that did so.
+    pub async fn revert_session(&self, revision: u64) -> Result<u64> {
+        let request = proto::RevertSessionRequest {
+            revision,
+            ..Default::default()
+        };
+        Ok(self.send(request).await?.revision)
+    }
+
+    /// Makes an independent copy, as it is or as it was at `revision`. Returns its revision.
+    pub async fn fork(&self, new_session_id: &str, revision: Option<u64>) -> Result<u64> {
+        let request = proto::ForkSessionRequest {
+            new_session_id: new_session_id.to_owned(),
+            revision,
+            ..Default::default()
+        };
+        Ok(self.send(request).await?.revision)
+    }
+
+    /// Drops the history before a revision, or all of it. Returns the latest revision.
+    pub async fn compact(&self, before_revision: Option<u64>) -> Result<u64> {
+        let request = proto::CompactSessionRequest {
+            before_revision,
+            ..Default::default()
+        };
+        Ok(self.send(request).await?.revision)
+    }
+
+    /// Removes the session's data for good. Returns whether there was any.
+    pub async fn delete_session(&self) -> Result<bool> {
+        let request = proto::DeleteSessionRequest::default();
+        Ok(self.send(request).await?.deleted)
     }
 }

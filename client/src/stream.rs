@@ -1,46 +1,33 @@
-//! The editor's calls on one session: a model's text in, results out.
+//! A model's text in, results out, across lost connections.
+//!
+//! Invariant: the caller sees each event once. A resumed call sends the text again from its
+//! start, the server answers with the same events, and those already seen are passed over.
 
-use serde::Serialize;
-use serde::de::DeserializeOwned;
+use std::fmt;
+use std::pin::Pin;
+use std::sync::{Arc, Mutex};
+use std::task::{Context, Poll};
+
+use futures_util::stream::{self, BoxStream, Fuse, Stream, StreamExt};
 use tokio::sync::oneshot;
-use tokio_stream::{Stream, StreamExt};
-use tonic::transport::Channel;
 use tonic::{Status, Streaming};
 
-use crate::proto::editor_service_client::EditorServiceClient;
 use crate::proto::stream_editor_request::Delta;
 use crate::proto::stream_editor_response::Event;
-use crate::proto::{self, RunSummary, StreamEditorRequest, StreamEditorResponse};
+use crate::proto::{RunSummary, StreamEditorRequest, StreamEditorResponse};
+use crate::retry::{self, Outage};
 use crate::{Client, Result, Session};
 
+/// Deltas that are ready together travel in one message, up to this size.
+const MESSAGE_BYTES: usize = 16 << 10;
+
 /// The events of a stream. Dropping it cancels the stream, and keeps what has run.
-#[derive(Debug)]
-pub struct Run {
-    responses: Streaming<StreamEditorResponse>,
-    /// Dropping the responses alone would leave the text flowing.
-    _sending: oneshot::Sender<()>,
-}
-
-/// What a tool returned.
-#[derive(Clone, Debug, PartialEq)]
-pub struct ToolAnswer<T> {
-    pub result: T,
-    pub revision: u64,
-    /// Empty if the call changed nothing.
-    pub step_id: String,
-    /// For the model: failures in its streams that it has not been told of.
-    pub feedback: String,
-}
-
-impl Client {
-    /// The generated stub, for whatever [`Session`] does not cover.
-    pub fn editor(&self) -> EditorServiceClient<Channel> {
-        EditorServiceClient::new(self.channel.clone()).max_decoding_message_size(usize::MAX)
-    }
-}
+pub struct Run(Fuse<BoxStream<'static, Result<Event>>>);
 
 impl Session {
     /// Runs a model's text as it is generated. The deltas are strings or bytes, cut anywhere.
+    ///
+    /// The text stays in memory until the [`Run`] ends, to be sent again if the connection is lost.
     ///
     /// ```no_run
     /// use scened_client::proto::stream_editor_response::Event;
@@ -64,122 +51,213 @@ impl Session {
             .await
     }
 
-    /// As [`stream`](Self::stream), with the options of `first`, such as its `stream_id`.
+    /// As [`stream`](Self::stream), with the options of `first`, such as `echo_chat`.
     pub async fn stream_with(
         &self,
         mut first: StreamEditorRequest,
         deltas: impl Stream<Item = impl Into<Vec<u8>>> + Send + 'static,
     ) -> Result<Run> {
         (first.session_id, first.agent_id) = (self.session_id.clone(), self.agent_id.clone());
-        let rest = deltas.map(|delta| StreamEditorRequest {
-            delta: Some(Delta::Data(delta.into())),
-            ..Default::default()
+        if self.client.retries() && first.stream_id.is_empty() {
+            first.stream_id = retry::new_id();
+        }
+        let text = Text {
+            deltas: deltas.map(|delta| delta.into()).boxed().fuse(),
+            bytes: Vec::new(),
+            sent: 0,
+            keep: self.client.retries(),
+            call: 0,
+        };
+        let mut runner = Box::new(Runner {
+            client: self.client.clone(),
+            first,
+            text: Arc::new(Mutex::new(text)),
+            outage: self.client.outage(),
+            seen: Position::default(),
         });
-        let (_sending, dropped) = oneshot::channel();
-        let requests =
-            futures_util::StreamExt::take_until(tokio_stream::once(first).chain(rest), dropped);
-        let responses = self.client.editor().stream_editor(requests).await?;
-        let responses = responses.into_inner();
-        Ok(Run {
-            responses,
-            _sending,
-        })
-    }
-
-    /// Checks a complete text, and runs it unless it is malformed.
-    pub async fn run(&self, text: impl Into<String>) -> Result<proto::RunEditorStreamResponse> {
-        self.run_with(proto::RunEditorStreamRequest {
-            source: Some(proto::run_editor_stream_request::Source::Text(text.into())),
-            ..Default::default()
-        })
-        .await
-    }
-
-    /// As [`run`](Self::run), with any source and options.
-    pub async fn run_with(
-        &self,
-        mut request: proto::RunEditorStreamRequest,
-    ) -> Result<proto::RunEditorStreamResponse> {
-        (request.session_id, request.agent_id) = (self.session_id.clone(), self.agent_id.clone());
-        Ok(self
-            .client
-            .editor()
-            .run_editor_stream(request)
-            .await?
-            .into_inner())
-    }
-
-    pub async fn call<T: DeserializeOwned>(
-        &self,
-        tool: &str,
-        args: &impl Serialize,
-    ) -> Result<ToolAnswer<T>> {
-        self.call_with(proto::CallToolRequest::default(), tool, args)
-            .await
-    }
-
-    /// As [`call`](Self::call), with the options of `request`, such as its `composition_id`.
-    pub async fn call_with<T: DeserializeOwned>(
-        &self,
-        mut request: proto::CallToolRequest,
-        tool: &str,
-        args: &impl Serialize,
-    ) -> Result<ToolAnswer<T>> {
-        use proto::call_tool_request::ArgsForm;
-        (request.session_id, request.agent_id) = (self.session_id.clone(), self.agent_id.clone());
-        (request.tool, request.as_value) = (tool.to_owned(), false);
-        request.args_form = Some(ArgsForm::ArgsJson(serde_json::to_string(args)?));
-        let response = self.client.editor().call_tool(request).await?.into_inner();
-        Ok(ToolAnswer {
-            result: serde_json::from_str(response.result_json())?,
-            revision: response.revision,
-            step_id: response.step_id,
-            feedback: response.feedback,
-        })
-    }
-
-    /// Takes a step back. An empty id stands for this agent's latest step.
-    pub async fn undo(&self, step_id: &str) -> Result<proto::UndoResponse> {
-        let request = proto::UndoRequest {
-            session_id: self.session_id.clone(),
-            agent_id: self.agent_id.clone(),
-            step_id: step_id.to_owned(),
-            ..Default::default()
-        };
-        Ok(self.client.editor().undo(request).await?.into_inner())
-    }
-
-    /// Brings a step back. An empty id stands for this agent's step that was undone last.
-    pub async fn redo(&self, step_id: &str) -> Result<proto::RedoResponse> {
-        let request = proto::RedoRequest {
-            session_id: self.session_id.clone(),
-            agent_id: self.agent_id.clone(),
-            step_id: step_id.to_owned(),
-            ..Default::default()
-        };
-        Ok(self.client.editor().redo(request).await?.into_inner())
+        let call = Box::new(runner.open().await?);
+        let events = stream::try_unfold(Some((runner, call)), |state| async {
+            let Some((mut runner, mut call)) = state else {
+                return Ok(None);
+            };
+            let event = runner.next(&mut call).await?;
+            let is_last = matches!(event, Event::Finished(_));
+            if is_last {
+                // To its end, or the server would count the call as cancelled.
+                let _ = call.responses.message().await;
+            }
+            Ok(Some((event, (!is_last).then_some((runner, call)))))
+        });
+        Ok(Run(events.boxed().fuse()))
     }
 }
 
 impl Run {
-    /// `None` after [`Event::Finished`].
+    /// `None` after [`Event::Finished`] or an error. It may be cancelled without losing an event.
     pub async fn next(&mut self) -> Result<Option<Event>> {
-        while let Some(response) = self.responses.message().await? {
-            // An event that only a newer server knows decodes as none.
-            if response.event.is_some() {
-                return Ok(response.event);
-            }
-        }
-        Ok(None)
+        self.0.next().await.transpose()
     }
 
     /// Passes over the remaining events, and returns the summary.
     pub async fn finish(mut self) -> Result<RunSummary> {
-        while let Some(event) = self.next().await? {
-            if let Event::Finished(summary) = event {
+        while let Some(event) = self.0.next().await {
+            if let Event::Finished(summary) = event? {
                 return Ok(summary);
             }
         }
-        Err(Status::unknown("the stream ended without a summary").into())
+        Err(Status::failed_precondition("the stream's last event has already been read").into())
     }
+}
+
+impl Stream for Run {
+    type Item = Result<Event>;
+
+    fn poll_next(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Self::Item>> {
+        self.0.poll_next_unpin(context)
+    }
+}
+
+impl fmt::Debug for Run {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Run").finish_non_exhaustive()
+    }
+}
+
+/// What outlives the calls of one run.
+struct Runner {
+    client: Client,
+    first: StreamEditorRequest,
+    text: Arc<Mutex<Text>>,
+    outage: Outage,
+    seen: Position,
+}
+
+struct Call {
+    responses: Streaming<StreamEditorResponse>,
+    received: Position,
+    /// Dropping the responses alone would leave the text flowing.
+    _sending: oneshot::Sender<()>,
+}
+
+/// A place among a text's events. Chat is counted in bytes, since it is cut as the text was.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Position {
+    events: u64,
+    chat_bytes: usize,
+}
+
+impl Runner {
+    async fn open(&mut self) -> Result<Call> {
+        loop {
+            let call = lock(&self.text)?.rewind();
+            let text = self.text.clone();
+            let rest = stream::poll_fn(move |context| match lock(&text) {
+                Ok(mut text) if text.call == call => text.poll_message(context),
+                _ => Poll::Ready(None),
+            });
+            let (_sending, dropped) = oneshot::channel();
+            let requests = stream::iter([self.first.clone()]).chain(rest);
+            let mut stub = self.client.editor();
+            match stub.stream_editor(requests.take_until(dropped)).await {
+                Ok(responses) => {
+                    return Ok(Call {
+                        responses: responses.into_inner(),
+                        received: Position::default(),
+                        _sending,
+                    });
+                }
+                Err(status) => self.outage.wait_out(status).await?,
+            }
+        }
+    }
+
+    async fn next(&mut self, call: &mut Call) -> Result<Event> {
+        loop {
+            let response = call.responses.message().await;
+            match response.and_then(|response| response.ok_or_else(retry::cut_short)) {
+                // An event that only a newer server knows decodes as none.
+                Ok(StreamEditorResponse { event: None }) => {}
+                Ok(StreamEditorResponse { event: Some(event) }) => {
+                    if let Some(event) = self.unseen(event, &mut call.received) {
+                        self.seen = call.received;
+                        self.outage.end();
+                        return Ok(event);
+                    }
+                    if call.received == self.seen {
+                        self.outage.reopened();
+                    }
+                }
+                Err(status) => {
+                    self.outage.wait_out(status).await?;
+                    // Boxed, since this is rare, and the future for each event would hold it.
+                    *call = Box::pin(self.open()).await?;
+                }
+            }
+        }
+    }
+
+    /// Counts an event, and returns what the caller has not seen of it.
+    fn unseen(&mut self, event: Event, received: &mut Position) -> Option<Event> {
+        if let Event::Chat(mut chat) = event {
+            let known = self.seen.chat_bytes.saturating_sub(received.chat_bytes);
+            received.chat_bytes += chat.len();
+            chat.drain(..chat.floor_char_boundary(known));
+            return (!chat.is_empty()).then_some(Event::Chat(chat));
+        }
+        if let Event::Started(started) = &event {
+            // The server forgets the step of a stream that is lost before its first record.
+            self.first.step_id.clone_from(&started.step_id);
+        }
+        received.events += 1;
+        (received.events > self.seen.events).then_some(event)
+    }
+}
+
+/// The text so far, and the source of the rest.
+struct Text {
+    deltas: Fuse<BoxStream<'static, Vec<u8>>>,
+    bytes: Vec<u8>,
+    /// How many of the bytes the latest call has sent.
+    sent: usize,
+    keep: bool,
+    /// Only the latest call may poll the deltas, since they wake only their last reader.
+    call: u64,
+}
+
+impl Text {
+    /// Starts over for a new call, and returns its number.
+    fn rewind(&mut self) -> u64 {
+        (self.call, self.sent) = (self.call + 1, 0);
+        self.call
+    }
+
+    fn poll_message(&mut self, context: &mut Context<'_>) -> Poll<Option<StreamEditorRequest>> {
+        if !self.keep && self.sent == self.bytes.len() {
+            self.bytes.clear();
+            self.sent = 0;
+        }
+        // Bounded by their number too, as deltas may be empty.
+        for _ in 0..MESSAGE_BYTES {
+            let unsent = self.bytes.len() - self.sent;
+            if unsent >= MESSAGE_BYTES {
+                break;
+            }
+            match self.deltas.poll_next_unpin(context) {
+                Poll::Ready(Some(delta)) => self.bytes.extend(delta),
+                _ if unsent > 0 => break,
+                Poll::Ready(None) => return Poll::Ready(None),
+                Poll::Pending => return Poll::Pending,
+            }
+        }
+        let start = self.sent;
+        self.sent = self.bytes.len().min(start + MESSAGE_BYTES);
+        Poll::Ready(Some(StreamEditorRequest {
+            delta: Some(Delta::Data(self.bytes[start..self.sent].to_vec())),
+            ..Default::default()
+        }))
+    }
+}
+
+fn lock(text: &Mutex<Text>) -> Result<std::sync::MutexGuard<'_, Text>, Status> {
+    (text.lock()).map_err(|_| Status::cancelled("the stream of deltas panicked"))
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use scened_client::proto::scene_service_client::SceneServiceClient;
 use scened_client::proto::watch_scenes_response::{Commit, Snapshot, Update};
 use scened_client::proto::*;
-use scened_client::{Client, Error, Session};
+use scened_client::{Client, Error, Session, Watch};
 use serde_json::Value;
 use tonic::transport::Channel;
 use tonic::{Code, Status, Streaming};
@@ -17,7 +17,23 @@ use crate::daemon::Daemon;
 /// Only so that a test that hangs fails instead.
 pub const PATIENCE: Duration = Duration::from_secs(90);
 
-pub type Updates = Streaming<WatchScenesResponse>;
+/// A watch, made by the client's layer or by a bare stub.
+pub trait Updates {
+    async fn update(&mut self) -> Result<Update, Error>;
+}
+
+impl Updates for Watch {
+    async fn update(&mut self) -> Result<Update, Error> {
+        self.next().await
+    }
+}
+
+impl Updates for Streaming<WatchScenesResponse> {
+    async fn update(&mut self) -> Result<Update, Error> {
+        let message = self.message().await?;
+        Ok(message.expect("the watch ended").update.unwrap())
+    }
+}
 
 /// Asserts that a call failed with this code and reason, and returns the error.
 #[track_caller]
@@ -52,21 +68,20 @@ pub async fn full_scene(client: &Client, session_id: &str, scene_id: &str) -> Sc
     response.unwrap().into_inner().scene.unwrap()
 }
 
-pub async fn next_update(updates: &mut Updates) -> Result<Update, Status> {
-    let message = tokio::time::timeout(PATIENCE, updates.message())
+pub async fn next_update(updates: &mut impl Updates) -> Result<Update, Error> {
+    tokio::time::timeout(PATIENCE, updates.update())
         .await
-        .unwrap()?;
-    Ok(message.expect("the watch ended").update.unwrap())
+        .unwrap()
 }
 
-pub async fn next_commit(updates: &mut Updates) -> Commit {
+pub async fn next_commit(updates: &mut impl Updates) -> Commit {
     match next_update(updates).await.unwrap() {
         Update::Commit(commit) => commit,
         other => panic!("expected a commit, got {other:?}"),
     }
 }
 
-pub async fn next_snapshot(updates: &mut Updates) -> Snapshot {
+pub async fn next_snapshot(updates: &mut impl Updates) -> Snapshot {
     match next_update(updates).await.unwrap() {
         Update::Snapshot(snapshot) => snapshot,
         other => panic!("expected a snapshot, got {other:?}"),

@@ -241,20 +241,15 @@ async fn write_concurrently(
 }
 
 /// Follows a watch up to the latest revision, checking the mirror at each step.
-async fn follow(mut updates: Updates, reference: &mut Reference) {
+async fn follow(mut updates: impl Updates, reference: &mut Reference) {
     let (mirror, cursor) = &mut reference.mirror;
     while *cursor != Some(reference.states.len() as u64 - 1) {
         match next_update(&mut updates).await.unwrap() {
-            Update::Snapshot(mut snapshot) => {
+            Update::Snapshot(snapshot) => {
                 assert!(
                     cursor.is_none_or(|cursor| (cursor as usize) < reference.floor),
                     "a needless snapshot"
                 );
-                while snapshot.more {
-                    let part = next_snapshot(&mut updates).await;
-                    snapshot.scenes.extend(part.scenes);
-                    snapshot.more = part.more;
-                }
                 let entry = |scene: &Scene| {
                     (
                         scene.handle.clone().unwrap().id,

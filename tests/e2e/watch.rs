@@ -3,12 +3,12 @@
 use scened_client::proto::watch_scenes_response::Update;
 use scened_client::proto::*;
 use serde_json::json;
-use tonic::Code;
+use tonic::{Code, Streaming};
 
 use crate::daemon::Daemon;
 use crate::helpers::*;
 
-async fn watch(daemon: &Daemon, request: WatchScenesRequest) -> Updates {
+async fn watch(daemon: &Daemon, request: WatchScenesRequest) -> Streaming<WatchScenesResponse> {
     let request = WatchScenesRequest {
         session_id: "s".into(),
         ..request

@@ -101,10 +101,12 @@ impl Daemon {
         std::fs::read_to_string(self.home.path().join("log")).unwrap_or_default()
     }
 
+    /// Without retries and their ids, so that a test sees the server as it is.
     pub async fn client(&self) -> Client {
         Client::connect(format!("http://{}", self.address))
             .await
             .unwrap()
+            .retry_for(std::time::Duration::ZERO)
     }
 
     /// On a new connection.

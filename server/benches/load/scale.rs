@@ -91,7 +91,7 @@ pub async fn history() {
     let catch_up = async {
         let mut updates = session.watch(WatchView::Delta, Some(500_000)).await?;
         for _ in 0..100_000 {
-            updates.message().await?;
+            updates.next().await?;
         }
         Ok::<_, scened_client::Error>(())
     };

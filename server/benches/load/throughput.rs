@@ -60,7 +60,7 @@ pub async fn watchers() {
                 .unwrap();
             watchers.spawn(async move {
                 for _ in 0..COMMITS {
-                    updates.message().await.unwrap().unwrap();
+                    updates.next().await.unwrap();
                 }
             });
         }
