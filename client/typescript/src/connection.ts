@@ -153,6 +153,7 @@ export class Retry {
 
   #explain(error: ConnectError): ScenedError {
     const { connection } = this;
+    if (error.cause instanceof ScenedError) return error.cause;
     // Connect gives a broken connection any of six codes. Only an answer comes with headers.
     if (!error.metadata.keys().next().done) {
       connection.reached = true;
@@ -193,8 +194,11 @@ function baseUrl(address: string): string {
 
 function bearer(token: NonNullable<ConnectOptions["token"]>): Interceptor {
   return (next) => async (request) => {
-    const text = typeof token === "string" ? token : await token();
-    request.header.set("authorization", `Bearer ${text.trim()}`);
+    const text = (typeof token === "string" ? token : await token()).trim();
+    if (!/^[ -~]*$/.test(text)) {
+      throw invalid("INVALID_TOKEN", "the token has a line break, or a character outside ASCII");
+    }
+    request.header.set("authorization", `Bearer ${text}`);
     return next(request);
   };
 }

@@ -28,10 +28,9 @@ export function stringifyJson(value: unknown): string {
   try {
     text = JSON.stringify(value);
   } catch {
-    // Any cause but a bigint is thrown again.
-    text = stringifyBigints(value);
+    // Any cause but a bigint is thrown again below.
   }
-  if (text === undefined) throw invalid("INVALID_JSON", `${typeof value} has no JSON form`);
+  if (text === undefined || mayHoldBigint(text)) text = stringifyLargeNumbers(value);
   // They were written as null, which in a merge patch removes the key.
   const path = text.includes("null") ? findNonFinite(value) : undefined;
   if (path !== undefined) {
@@ -41,12 +40,16 @@ export function stringifyJson(value: unknown): string {
   return text;
 }
 
-function stringifyBigints(value: unknown): string {
+function stringifyLargeNumbers(value: unknown): string {
   const mark = uniqueId();
-  const marked = JSON.stringify(value, (_, part: unknown) =>
-    typeof part === "bigint" ? `${mark}:${part}` : part,
-  );
-  return marked.replace(new RegExp(`"${mark}:(-?\\d+)"`, "g"), "$1");
+  const marked = JSON.stringify(value, (_, part: unknown) => {
+    if (typeof part === "bigint") return `${mark}:${part}`;
+    // Written in full, 2 ** 60 would end in three zeros, and be kept as that other integer.
+    const unsafe = Number.isInteger(part) && !Number.isSafeInteger(part);
+    return unsafe ? `${mark}:${(part as number).toExponential()}` : part;
+  }) as string | undefined;
+  if (marked === undefined) throw invalid("INVALID_JSON", `${typeof value} has no JSON form`);
+  return marked.replace(new RegExp(`"${mark}:([^"]+)"`, "g"), "$1");
 }
 
 function findNonFinite(value: unknown): string | undefined {
