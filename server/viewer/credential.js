@@ -52,6 +52,7 @@ byId("sign-in-form").addEventListener("submit", (event) => {
   sessionStorage.setItem(KEY, byId("credential", HTMLInputElement).value.trim());
   location.reload();
 });
+byId("sign-in").addEventListener("cancel", (event) => event.preventDefault());
 byId("sign-out").hidden = !stored;
 byId("sign-out").addEventListener("click", () => {
   sessionStorage.removeItem(KEY);

@@ -1,4 +1,4 @@
-// Keeps work in step with the screen and the server, however fast changes come.
+// Keeps work in step with the screen, the server and the user, however fast changes come.
 
 /**
  * A function that has `draw` run once before the next frame. After a slow drawing, frames are
@@ -42,4 +42,22 @@ export function coalesced(job, limit = 1) {
 /** @param {number} milliseconds */
 export function sleep(milliseconds) {
   return new Promise((resolve) => setTimeout(resolve, milliseconds));
+}
+
+/** How long after the user's last move a view again scrolls to changes by itself. */
+const LEFT_ALONE_MS = 8000;
+
+/**
+ * A function that says whether the user has left an element alone for a while.
+ * @param {HTMLElement} element
+ */
+export function leftAlone(element) {
+  let usedAt = -Infinity;
+  for (const type of ["wheel", "pointerdown", "keydown"]) {
+    element.addEventListener(type, () => (usedAt = performance.now()), {
+      passive: true,
+      capture: true,
+    });
+  }
+  return () => performance.now() - usedAt > LEFT_ALONE_MS;
 }

@@ -10,7 +10,6 @@ import { openTab } from "./tabs.js";
 
 /** @typedef {"good" | "warning" | "error" | ""} Tone */
 
-/** In a longer list, what went wrong is shown first. */
 const MOST_LISTED = 500;
 const SYMBOLS = { good: "check", warning: "info", error: "cross" };
 
@@ -37,32 +36,31 @@ function summarise(tone, text) {
  * @param {keyof typeof SYMBOLS} tone
  * @param {string} title
  * @param {string} aside
- * @param {string} text
+ * @param {HTMLElement} detail
  */
-function line(tone, title, aside, text) {
-  const parts = [
-    h("b", "cut", title),
-    h("small", "", aside),
-    text && h("p", "", brief(text, 2000)),
-  ];
-  return h("li", tone, icon(SYMBOLS[tone]), ...parts);
+function line(tone, title, aside, detail) {
+  return h("li", tone, icon(SYMBOLS[tone]), h("b", "cut", title), h("small", "", aside), detail);
 }
 
 /** @param {RunResult["records"][number]} record */
 function recordLine({ seq, tool, status, problem, result }) {
-  const fields = Object.entries(result ?? {}).map(([name, value]) => `${name} ${value}`);
-  const text = problem?.message ?? brief(dotted(...fields), 160);
-  return line(
-    problem ? "error" : "good",
-    tool || "Record",
-    `${seq ? `#${seq} ` : ""}${status}`,
-    text,
+  const aside = `${seq ? `#${seq} ` : ""}${status}`;
+  if (problem) return line("error", tool || "Record", aside, h("p", "", problem.message));
+  const fields = Object.entries(result ?? {}).map(([name, value]) =>
+    brief(`${name}: ${value}`, 200),
   );
+  const details = h(
+    "details",
+    "",
+    h("summary", "cut", fields[0] ?? "No result"),
+    h("p", "", fields.slice(1).join("\n")),
+  );
+  return line("good", tool, aside, details);
 }
 
 /** @param {RunResult["problems"][number]} problem */
-function problemLine({ fatal, reason, line: at, message }) {
-  return line(fatal ? "error" : "warning", reason, at ? `line ${at}` : "", message);
+function problemLine({ fatal, message }) {
+  return line(fatal ? "error" : "warning", fatal ? "Fatal" : "Note", "", h("p", "", message));
 }
 
 /**
@@ -77,7 +75,7 @@ function listing(title, items, draw, truncated) {
   const list = set(h("ol", "", ...items.slice(0, MOST_LISTED).map(draw)), { "aria-label": title });
   const rest =
     (truncated || items.length > MOST_LISTED) && h("p", "note", "The rest are not listed.");
-  return [h("h3", "", title), list, rest];
+  return [h("h2", "", title), list, rest];
 }
 
 /**
@@ -93,13 +91,25 @@ function report({ accepted, problems, records, summary, recordsTruncated, trunca
     summarise("warning", `${ran}, and ${number(missed)} ${dryRun ? "would fail" : "failed"}.`);
   else summarise("good", `${ran}.`);
 
-  if (records.length > MOST_LISTED) records.sort((a, b) => Number(!a.problem) - Number(!b.problem));
+  const [good, bad] = [false, true].map((is) =>
+    records.filter(({ problem }) => Boolean(problem) === is),
+  );
   fill(
     byId("run-report"),
     accepted && !missed && warning && h("p", "note", warning),
     ...listing("Problems", problems, problemLine, truncated),
-    ...listing("Records", records, recordLine, recordsTruncated),
-    ...(feedback ? [h("h3", "", "Feedback for the model"), h("pre", "", feedback)] : []),
+    ...listing(dryRun ? "Would fail" : "Failed", bad, recordLine, accepted && bad.length < missed),
+    ...(feedback
+      ? [
+          h(
+            "details",
+            "feedback",
+            h("summary", "", "Feedback for the model"),
+            h("pre", "", feedback),
+          ),
+        ]
+      : []),
+    ...listing(dryRun ? "Would run" : "Ran", good, recordLine, recordsTruncated),
   );
   if (dryRun) return;
   stepId = executed ? summary.stepId : "";

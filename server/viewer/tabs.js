@@ -47,6 +47,8 @@ function focusTab(index) {
 for (const name of NAMES) {
   const tab = byId(`${name}-tab`);
   tab.addEventListener("click", () => openTab(name));
+  // A panel in use is chosen, and stays when more tabs are offered.
+  byId(`${name}-panel`).addEventListener("focusin", () => openTab(name));
   onKeys(tab, {
     ArrowLeft: () => focusTab(offered.indexOf(name) - 1),
     ArrowRight: () => focusTab(offered.indexOf(name) + 1),

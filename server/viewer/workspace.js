@@ -122,7 +122,7 @@ export class Workspace {
     offerTabs(
       drawn ? ["history", "clip", "run"] : cursor ? ["history", "run"] : scenes ? ["run"] : [],
     );
-    showHistory(cursor, timeline);
+    showHistory(cursor, timelineOf(live) ?? timeline);
 
     const unseen = cursor?.takeUnseen() ?? [];
     if (!cursor || !scene) return this.#explainAbsence();

@@ -5,7 +5,7 @@ import { brief, number } from "../format.js";
 /** @import { Timeline } from "../timeline/content.js" */
 /** @import { Change } from "./log.js" */
 
-const VERBS = { set: "Changed", remove: "Removed", append: "Appended to" };
+const VERBS = { set: "Changed", insert: "Added", remove: "Removed", append: "Appended to" };
 
 /** @param {string[]} names */
 function listOf(names) {

@@ -3,7 +3,7 @@
 /**
  * @typedef {object} Touch
  * @property {string[]} path
- * @property {"set" | "remove" | "append"} kind
+ * @property {"set" | "insert" | "remove" | "append"} kind
  * @property {number} [length] How many items or characters were appended.
  */
 
@@ -33,6 +33,16 @@ const appended = (pointer, added) => ({
   length: /** @type {string | unknown[]} */ (added).length,
 });
 
+/**
+ * @param {string[]} path
+ * @returns {Touch}
+ */
+function addedAt(path) {
+  const last = path.at(-1) ?? "";
+  if (last === "-") return { path: path.slice(0, -1), kind: "append", length: 1 };
+  return { path, kind: /^\d+$/.test(last) ? "insert" : "set" };
+}
+
 /** @type {Touch[]} */
 export const EVERYTHING = [{ path: [], kind: "set" }];
 
@@ -47,10 +57,7 @@ export function touchedByOperations(operations) {
     const path = pathOf(pointer);
     if (op === "remove") return [{ path, kind: "remove" }];
     /** @type {Touch} */
-    const target =
-      op !== "replace" && path.at(-1) === "-"
-        ? { path: path.slice(0, -1), kind: "append", length: 1 }
-        : { path, kind: "set" };
+    const target = op === "replace" ? { path, kind: "set" } : addedAt(path);
     return op === "move" ? [{ path: pathOf(from), kind: "remove" }, target] : [target];
   });
 }

@@ -33,6 +33,7 @@ function drawLine(element, { version, selected, agent, action, detail, time }) {
   set(element, {
     id: `change-${version}`,
     "aria-selected": selected,
+    "aria-busy": !action,
     title: dotted(action, agent, detail),
   });
   const avatar = tinted(h("span", "avatar", [...agent][0]), hueOf(agent));
@@ -87,8 +88,8 @@ function drawList({ log, version }, timeline) {
   rows.show(
     versions.map((at) => {
       const change = log.at(at);
-      const words = change ? describe(change, timeline) : { agent: "", action: "…", detail: "" };
-      const time = change ? moment(change.time) : "…";
+      const words = change ? describe(change, timeline) : { agent: "", action: "", detail: "" };
+      const time = change ? moment(change.time) : "";
       return { key: String(at), version: at, selected: at === version, time, ...words };
     }),
   );

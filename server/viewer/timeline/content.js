@@ -48,12 +48,12 @@ export const TIMELINE_SCHEMA = "scened.timeline.v1";
 
 /** @type {Record<string, {label: string, hue: number}>} */
 const KINDS = {
-  solid: { label: "Solid", hue: 255 },
-  text: { label: "Text", hue: 300 },
+  solid: { label: "Solid", hue: 245 },
+  text: { label: "Text", hue: 305 },
   "motion-shape": { label: "Shape", hue: 190 },
   "motion-adjustment": { label: "Adjustment", hue: 50 },
-  "motion-null": { label: "Null", hue: 105 },
-  composition: { label: "Composition", hue: 225 },
+  "motion-null": { label: "Null", hue: 275 },
+  composition: { label: "Composition", hue: 215 },
   midi: { label: "MIDI", hue: 150 },
   audio: { label: "Audio", hue: 130 },
   figure: { label: "Figure", hue: 355 },

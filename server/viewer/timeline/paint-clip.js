@@ -13,6 +13,9 @@ export const HEIGHT = ROW - 2 * INSET - 1;
 /** A narrower clip has no room for details. */
 const DETAILED = 28;
 
+/** @param {number} width Thin clips come in thousands, and square corners are quicker. */
+export const cornerRadius = (width) => (width < 14 ? 0 : Math.min(6, width / 4));
+
 /**
  * A clip's pixels across, cut to a little more than the canvas.
  * @param {Viewport} view
@@ -34,7 +37,7 @@ export function paintClip(brush, view, entry, top) {
   const { clip } = entry;
   const { hue } = kindOf(clip);
   const { left, width } = extent(view, entry);
-  const radius = width < DETAILED ? 0 : 6;
+  const radius = cornerRadius(width);
   brush.box(brush.tint("edge", hue), left, top, width, HEIGHT, radius);
   brush.box(
     brush.tint("fill", hue),
@@ -62,7 +65,7 @@ export function paintClip(brush, view, entry, top) {
 
   // The name stays in sight while the clip's start is scrolled away.
   let x = Math.max(left, view.names) + 7;
-  const y = top + (details ? 9.5 : HEIGHT / 2 + 0.5);
+  const y = top + (details ? 10 : HEIGHT / 2 + 0.5);
   if (clip.color && kindOf(clip).label === "Solid" && strip.right - x > 60) {
     brush.box(brush.tint("mark", hue), x, y - 5.5, 10, 10, 3);
     brush.box(clip.color, x + 1, y - 4.5, 8, 8, 2);

@@ -3,7 +3,7 @@
 import { brief, clock, dotted } from "../format.js";
 import { kindOf, trackName } from "./content.js";
 import { firstThat } from "./model.js";
-import { HEIGHT, INSET, extent, paintClip } from "./paint-clip.js";
+import { HEIGHT, INSET, cornerRadius, extent, paintClip } from "./paint-clip.js";
 import { ROW, RULER } from "./viewport.js";
 
 /** @import { Brush } from "./brush.js" */
@@ -112,7 +112,7 @@ function outline(brush, view, entry, top, colour) {
   context.strokeStyle = brush.variable(colour);
   context.lineWidth = 2;
   context.beginPath();
-  context.roundRect(left, top, width, HEIGHT, width < 28 ? 1 : 6);
+  context.roundRect(left, top, width, HEIGHT, cornerRadius(width));
   context.stroke();
 }
 
@@ -185,12 +185,13 @@ function paintMarkers(brush, view, { markers }) {
  * @param {Model} model
  * @param {{id: string, y: number}[]} rows
  */
-function paintNames(brush, view, { content }, rows) {
+function paintNames(brush, view, model, rows) {
+  const { content } = model;
   const room = view.names - 20;
   brush.box(brush.variable("surface"), 0, RULER, view.names, view.height);
   for (const { id, y } of rows) {
     const { type, visible, muted, solo, locked } = content.tracks[id];
-    const kind = type === "midi" ? "MIDI" : type === "audio" && "Audio";
+    const kind = type === "midi" && "MIDI";
     const state = dotted(
       kind,
       !visible && "Hidden",
@@ -199,7 +200,8 @@ function paintNames(brush, view, { content }, rows) {
       locked && "Locked",
     );
     const middle = y + ROW / 2;
-    const name = { colour: brush.variable("text"), room, size: 12 };
+    const empty = model.lane(id).entries.length === 0;
+    const name = { colour: brush.variable(empty ? "muted" : "text"), room, size: 12 };
     brush.write(trackName(content, id), 14, state ? middle - 6 : middle, name);
     const small = { colour: brush.variable("muted"), room, size: 10, weight: 400 };
     if (state) brush.write(state, 14, middle + 8, small);

@@ -1,8 +1,8 @@
 // The tracks under the preview: scrolling, zoom, and choosing a clip by pointer or keyboard.
 
-import { byId, onKeys, say, set } from "../dom.js";
+import { Rows, byId, h, onKeys, say, set } from "../dom.js";
 import { clamp, clock, count } from "../format.js";
-import { oncePerFrame } from "../pace.js";
+import { leftAlone, oncePerFrame } from "../pace.js";
 import { Brush } from "./brush.js";
 import { clipName, kindOf, trackName } from "./content.js";
 import { firstThat } from "./model.js";
@@ -14,8 +14,15 @@ import { ROW, RULER, Viewport } from "./viewport.js";
 const scroller = byId("lanes");
 const canvas = byId("lanes-canvas", HTMLCanvasElement);
 const needle = byId("needle");
-/** Stands for the chosen clip, for screen readers. */
-const option = byId("chosen-clip");
+/** Stands for the chosen clip, for screen readers, which announce it when its element is new. */
+const options = new Rows(
+  byId("chosen-clip"),
+  () => set(h("div"), { role: "option", "aria-selected": true }),
+  (option, /** @type {{key: string, label: string, position: number, size: number}} */ row) => {
+    const id = `clip-${encodeURIComponent(row.key)}`;
+    say(set(option, { id, "aria-posinset": row.position, "aria-setsize": row.size }), row.label);
+  },
+);
 
 const ZOOM_STEP = 1.6;
 /** How far from a clip a click may land, in pixels. */
@@ -32,6 +39,7 @@ export class Tracks {
   /** @type {string | undefined} */
   #chosen;
   #time = 0;
+  #isLeftAlone = leftAlone(scroller);
   #actions;
 
   /** @param {{seek: (time: number) => void, choose: () => void}} actions */
@@ -83,15 +91,30 @@ export class Tracks {
 
   /**
    * @param {number} time
-   * @param {boolean} follow Scroll on if the playhead leaves the view.
+   * @param {boolean} sought Scroll to it. Otherwise the view only goes along with one that leaves it.
    */
-  movePlayhead(time, follow) {
+  movePlayhead(time, sought) {
     const view = this.#view;
-    this.#time = time;
     const x = view.x(time);
-    if (follow && (x < view.names || x > view.width)) scroller.scrollLeft += x - view.names - 24;
+    if (!view.shows(time) && (sought || view.shows(this.#time)))
+      scroller.scrollLeft += x - view.names - 24;
+    this.#time = time;
     needle.hidden = x < view.names || !this.#model?.clips.size;
     needle.style.transform = `translateX(${x}px)`;
+  }
+
+  /**
+   * Scrolls to the track of a clip that has just changed, unless the user is busy here.
+   * @param {Entry} entry
+   */
+  revealChange(entry) {
+    if (this.#isLeftAlone()) this.#scrollToTrack(entry);
+  }
+
+  /** @param {Entry} entry */
+  #scrollToTrack({ clip }) {
+    const y = this.#view.y(this.#model?.content.trackOrder.indexOf(clip.trackId) ?? 0);
+    scroller.scrollTop += y - clamp(y, RULER, this.#view.height - ROW);
   }
 
   #measure() {
@@ -119,9 +142,7 @@ export class Tracks {
    */
   #zoom(factor, x) {
     const view = this.#view;
-    const playhead = view.x(this.#time);
-    x ??=
-      playhead >= view.names && playhead <= view.width ? playhead : (view.names + view.width) / 2;
+    x ??= view.shows(this.#time) ? view.x(this.#time) : (view.names + view.width) / 2;
     const time = view.time(x);
     const scale = view.scale * factor;
     view.zoom = scale > view.fittingScale * 1.001 ? scale : undefined;
@@ -134,8 +155,10 @@ export class Tracks {
   #followPointer() {
     const view = this.#view;
     const onRuler = (/** @type {MouseEvent} */ at) => at.offsetY < RULER && at.offsetX > view.names;
+    let scrubbing = false;
     canvas.addEventListener("pointerdown", (event) => {
-      if (event.button !== 0 || !onRuler(event)) return;
+      scrubbing = event.button === 0 && onRuler(event);
+      if (!scrubbing) return;
       canvas.setPointerCapture(event.pointerId);
       this.#actions.seek(view.time(event.offsetX));
     });
@@ -148,8 +171,7 @@ export class Tracks {
       canvas.title = entry ? this.#label(entry) : "";
     });
     canvas.addEventListener("click", (event) => {
-      const scrubbed = event.offsetY < RULER;
-      if (!scrubbed) this.#choose(this.#entryAt(event));
+      if (!scrubbing) this.#choose(this.#entryAt(event));
     });
     const pinch = (/** @type {WheelEvent} */ event) => {
       if (!event.ctrlKey && !event.metaKey) return;
@@ -206,8 +228,7 @@ export class Tracks {
   /** @param {Entry} entry */
   #walkTo(entry) {
     const view = this.#view;
-    const y = view.y(this.#model?.content.trackOrder.indexOf(entry.clip.trackId) ?? 0);
-    scroller.scrollTop += y - clamp(y, RULER, view.height - ROW);
+    this.#scrollToTrack(entry);
     if (view.x(entry.end) < view.names + 8 || view.x(entry.start) > view.width - 8) {
       scroller.scrollLeft += view.x(entry.start) - (view.names + view.width) / 2;
     }
@@ -224,12 +245,15 @@ export class Tracks {
 
   #describe() {
     const { chosen } = this;
-    option.hidden = !chosen;
-    set(scroller, { "aria-activedescendant": chosen && option.id });
-    if (!chosen) return;
-    say(option, this.#label(chosen));
-    const { lane } = chosen;
-    set(option, { "aria-posinset": lane.indexOf(chosen) + 1, "aria-setsize": lane.entries.length });
+    options.show(
+      (chosen ? [chosen] : []).map((entry) => ({
+        key: entry.id,
+        label: this.#label(entry),
+        position: entry.lane.indexOf(entry) + 1,
+        size: entry.lane.entries.length,
+      })),
+    );
+    set(scroller, { "aria-activedescendant": chosen && options.element(chosen.id)?.id });
   }
 
   /** @param {Entry} entry */

@@ -3,6 +3,7 @@
 import { Rows, byId, h } from "../dom.js";
 import { brief, clock, count, dotted, number } from "../format.js";
 import { openTab } from "../tabs.js";
+import { offerDivider } from "./divider.js";
 import { offerExports } from "./export.js";
 import { inspect } from "./inspector.js";
 import { Model, touchedClips } from "./model.js";
@@ -22,7 +23,7 @@ let shown;
 
 const preview = new Preview();
 const transport = new Transport(() => {
-  tracks.movePlayhead(transport.time, transport.taken);
+  tracks.movePlayhead(transport.time, transport.taken && !transport.playing);
   refreshPreview();
 });
 const tracks = new Tracks({
@@ -37,6 +38,7 @@ const markers = new Rows(
   () => h("li"),
   (item, /** @type {{text: string}} */ { text }) => (item.textContent = text),
 );
+offerDivider();
 offerExports(() => shown && { ...shown.source, time: transport.time });
 
 export function refreshPreview() {
@@ -84,6 +86,8 @@ export function showTimeline(source, content, unseen, latest) {
   if (!transport.taken && source.version === undefined) followWork(model, unseen);
   tracks.show(model, touchedClips(latest));
   tracks.movePlayhead(transport.time, false);
+  const lastTouched = model.clips.get([...touchedClips(unseen)].at(-1) ?? "");
+  if (lastTouched) tracks.revealChange(lastTouched);
   markers.show(
     model.markers.slice(0, MOST_MARKERS_READ).map(({ label, time }, index) => ({
       key: String(index),

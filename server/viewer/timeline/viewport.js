@@ -3,7 +3,7 @@
 import { clamp } from "../format.js";
 
 export const RULER = 40;
-export const ROW = 36;
+export const ROW = 38;
 /** The room on either side of the clips. */
 const MARGIN = 12;
 /** Browsers cannot scroll an element that is much wider. */
@@ -42,6 +42,11 @@ export class Viewport {
   /** @param {number} time */
   x(time) {
     return this.names + MARGIN + time * this.scale - this.left;
+  }
+
+  /** @param {number} time */
+  shows(time) {
+    return this.x(time) >= this.names && this.x(time) <= this.width;
   }
 
   /** @param {number} x */

@@ -22,10 +22,12 @@ import { brief, count, number } from "../format.js";
 
 /**
  * The latest change, as a tree of the paths that it touched.
- * @typedef {{below: Map<string, Marks>, set: boolean, appended: number, removed: string[]}} Marks
+ * @typedef {{below: Map<string, Marks>, badge: string, appended: number, removed: string[]}} Marks
  */
 
 const RANGE = 100;
+/** A closed row shows this many members, and this many characters of each. */
+const [GLANCED, GLANCE] = [4, 24];
 const SHORT_STRING = 1500;
 /** Past this many rows, nothing more opens by itself, but for the way to a change. */
 const ROW_BUDGET = 300;
@@ -33,7 +35,7 @@ const REVEAL_BUDGET = 1000;
 const INSIDE = /** @type {const} */ ({ change: "inside", badge: "changed inside" });
 
 /** @returns {Marks} */
-const noMarks = () => ({ below: new Map(), set: false, appended: 0, removed: [] });
+const noMarks = () => ({ below: new Map(), badge: "", appended: 0, removed: [] });
 
 /** @param {Touch[]} touches */
 function marksOf(touches) {
@@ -47,7 +49,7 @@ function marksOf(touches) {
     }
     if (kind === "remove") marks.removed.push(path.at(-1) ?? "");
     else if (kind === "append") marks.appended += length;
-    else marks.set = true;
+    else marks.badge = kind === "insert" ? "added" : "changed";
   }
   return root;
 }
@@ -63,7 +65,7 @@ const isContainer = (value) => typeof value === "object" && value !== null;
  * @param {unknown} value
  */
 function glance(value) {
-  if (typeof value === "string") return `"${brief(value, 24).replaceAll("\n", " ")}"`;
+  if (typeof value === "string") return `"${brief(value, GLANCE).replaceAll("\n", " ")}"`;
   if (isContainer(value)) return Array.isArray(value) ? "[…]" : "{…}";
   return String(value);
 }
@@ -82,17 +84,24 @@ class Members {
     return this.keys?.[index] ?? String(index);
   }
 
+  /** Its summary says all, as for a row of a table. */
+  get fitsOneLine() {
+    const isShort = (/** @type {unknown} */ value) =>
+      typeof value === "string" ? value.length <= GLANCE : !isContainer(value);
+    return this.length <= GLANCED && Object.values(this.value).every(isShort);
+  }
+
   /** @param {boolean} open A closed one shows its first members. */
   summary(open) {
     const [left, right] = this.keys ? "{}" : "[]";
     const size = count(this.length, this.keys ? "key" : "item");
     if (this.length === 0) return `${left}${right}`;
     if (open) return `${left}${size}${right}`;
-    const first = Array.from({ length: Math.min(this.length, 3) }, (_, index) => {
+    const first = Array.from({ length: Math.min(this.length, GLANCED) }, (_, index) => {
       const key = this.key(index);
-      return `${this.keys ? `${brief(key, 24)}: ` : ""}${glance(this.value[key])}`;
+      return `${this.keys ? `${brief(key, GLANCE)}: ` : ""}${glance(this.value[key])}`;
     });
-    return `${left}${first.join(", ")}${this.length > 3 ? `, … ${size}` : ""}${right}`;
+    return `${left}${first.join(", ")}${this.length > GLANCED ? `, … ${size}` : ""}${right}`;
   }
 
   /**
@@ -148,7 +157,7 @@ export function layOut(content, touches, folds, openDepth) {
    * @param {Marks | undefined} marks
    */
   function addValue(row, value, marks) {
-    if (marks?.set) row = { ...row, change: "here", badge: "changed" };
+    if (marks?.badge) row = { ...row, change: "here", badge: marks.badge };
     if (isContainer(value)) return addContainer(row, new Members(value), marks);
     if (marks?.appended) row = { ...row, change: "here", badge: "appended" };
     if (typeof value === "string") return addString(row, value, marks?.appended);
@@ -175,7 +184,7 @@ export function layOut(content, touches, folds, openDepth) {
    * @param {Marks | undefined} marks
    */
   function addContainer(row, members, marks) {
-    const inviting = row.depth < openDepth;
+    const inviting = row.depth === 0 || (row.depth < openDepth && !members.fitsOneLine);
     const open = members.length > 0 ? isOpen(row.key, inviting, Boolean(marks)) : undefined;
     /** @type {Row} */
     const shown = { ...row, kind: "summary", text: members.summary(Boolean(open)), open };
@@ -234,7 +243,7 @@ export function layOut(content, touches, folds, openDepth) {
       const touched = members.touched(marks, index, end);
       const open = isOpen(key, false, touched);
       const label = (/** @type {number} */ at) =>
-        members.keys ? brief(members.key(at), 24) : number(at);
+        members.keys ? brief(members.key(at), GLANCE) : number(at);
       const text = `${label(index)} … ${label(end - 1)}`;
       /** @type {Row} */
       const range = { ...place, key, kind: "summary", text, open };

@@ -2,13 +2,12 @@
 
 import { Rows, bringIntoView, fill, h, onKeys, set } from "../dom.js";
 import { clamp } from "../format.js";
+import { leftAlone } from "../pace.js";
 import { Folds, layOut } from "./rows.js";
 
 /** @import { Row } from "./rows.js" */
 /** @import { Touch } from "../history/touches.js" */
 
-/** How long after the user's last move the tree again scrolls to changes by itself. */
-const LEFT_ALONE_MS = 8000;
 let serial = 0;
 
 /**
@@ -43,7 +42,7 @@ export class Tree {
   /** @type {{content: unknown, touches: Touch[]}} */
   #shown = { content: null, touches: [] };
   #active = "";
-  #usedAt = -Infinity;
+  #isLeftAlone;
 
   /**
    * @param {HTMLElement} element
@@ -52,12 +51,10 @@ export class Tree {
   constructor(element, openDepth) {
     this.#element = element;
     this.#openDepth = openDepth;
+    this.#isLeftAlone = leftAlone(element);
     const create = () => set(h("div"), { role: "treeitem", id: `row-${serial++}` });
     this.#list = new Rows(element, create, drawRow);
 
-    for (const type of ["wheel", "pointerdown", "keydown"]) {
-      element.addEventListener(type, () => (this.#usedAt = performance.now()), { passive: true });
-    }
     element.addEventListener("click", (event) => {
       const key = this.#list.keyAt(event.target);
       if (key === undefined) return;
@@ -87,7 +84,6 @@ export class Tree {
   reset() {
     this.#folds = new Folds();
     this.#active = "";
-    this.#usedAt = -Infinity;
     this.#element.scrollTop = 0;
   }
 
@@ -99,7 +95,7 @@ export class Tree {
     this.#shown = { content, touches };
     this.#draw();
     const changed = this.#element.querySelector("[data-change=here]");
-    if (changed && performance.now() - this.#usedAt > LEFT_ALONE_MS) {
+    if (changed && this.#isLeftAlone()) {
       bringIntoView(this.#element, changed.querySelector("mark") ?? changed);
     }
   }

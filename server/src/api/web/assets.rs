@@ -41,6 +41,7 @@ const FILES: &[(&str, &[u8])] = embed![
     "tabs.js",
     "timeline/brush.js",
     "timeline/content.js",
+    "timeline/divider.js",
     "timeline/export.js",
     "timeline/inspector.js",
     "timeline/model.js",
