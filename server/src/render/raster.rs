@@ -3,6 +3,7 @@
 //! Invariant: the work is measured before a pixel is allocated.
 
 use resvg::tiny_skia::{Pixmap, Rect, Transform};
+use resvg::usvg::roxmltree::Error::NodesLimitReached;
 use resvg::usvg::{self, Group, Node};
 
 use super::{Wanted, failed, too_complex};
@@ -26,7 +27,16 @@ pub fn paint(svg: &str, [width, height]: [u32; 2], wanted: Wanted) -> Result<Pix
         image_href,
         ..usvg::Resolvers::default()
     };
-    let tree = usvg::Tree::from_str(svg, &usvg::Options::default(), &resolvers).map_err(failed)?;
+    let tree = usvg::Tree::from_str(svg, &usvg::Options::default(), &resolvers);
+    let tree = tree.map_err(|error| match error {
+        usvg::Error::ElementsLimitReached | usvg::Error::ParsingFailed(NodesLimitReached) => {
+            too_complex(
+                "has too many elements; hide or simplify some clips",
+                1_000_000,
+            )
+        }
+        error => failed(error),
+    })?;
     let canvas = [width, height].map(f64::from);
     let load = Load::of_children(tree.root(), Transform::identity(), canvas, canvas);
     for (amount, limit, verb) in [
@@ -43,7 +53,10 @@ pub fn paint(svg: &str, [width, height]: [u32; 2], wanted: Wanted) -> Result<Pix
         }
     }
     let mut pixmap = Pixmap::new(width, height).ok_or_else(|| failed("the image is empty"))?;
-    paint_children(tree.root(), Transform::identity(), &mut pixmap, wanted)?;
+    match is_divisible(tree.root()) {
+        true => paint_children(tree.root(), Transform::identity(), &mut pixmap, wanted)?,
+        false => resvg::render(&tree, Transform::identity(), &mut pixmap.as_mut()),
+    }
     Ok(pixmap)
 }
 
@@ -51,14 +64,12 @@ pub fn paint(svg: &str, [width, height]: [u32; 2], wanted: Wanted) -> Result<Pix
 fn paint_children(group: &Group, to: Transform, pixmap: &mut Pixmap, wanted: Wanted) -> Result<()> {
     for node in group.children() {
         if !wanted() {
-            return Err(Error::new(
-                Code::Aborted,
-                "CALLER_LEFT",
-                "nobody waits for the frame",
-            ));
+            let message = "nobody waits for the frame";
+            return Err(Error::new(Code::Aborted, "CALLER_LEFT", message));
         }
         if let Node::Group(group) = node
             && !group.should_isolate()
+            && is_divisible(group)
         {
             paint_children(group, to.pre_concat(group.transform()), pixmap, wanted)?;
         } else if let Some(bounds) = node.abs_layer_bounding_box() {
@@ -68,6 +79,13 @@ fn paint_children(group: &Group, to: Transform, pixmap: &mut Pixmap, wanted: Wan
         }
     }
     Ok(())
+}
+
+/// Alone, a level line would not be painted, as it has no area. And one far from the origin
+/// would lose its place to rounding.
+fn is_divisible(group: &Group) -> bool {
+    let mut boxes = group.children().iter().map(Node::abs_layer_bounding_box);
+    boxes.all(|bounds| bounds.is_some_and(|it| it.x().abs().max(it.y().abs()) < 1e5))
 }
 
 /// What painting takes. The weights are times relative to one pixel of a plain fill.

@@ -3,9 +3,14 @@
 //! Invariant: the document stands alone, and uses only what resvg and browsers draw alike.
 //! Letters are outlines, so it needs no font.
 
+mod effects;
+mod filter;
 mod markup;
+mod masks;
 mod picture;
 mod shape;
+mod text;
+mod transitions;
 
 use std::fmt::Display;
 
@@ -13,38 +18,71 @@ use kurbo::{Affine, Rect};
 
 use super::omissions::Omissions;
 use crate::error::Result;
-use crate::timeline::evaluate::frame::{Content, Effect, Frame, Layer};
+use crate::timeline::evaluate::frame::{Content, Frame, Layer, Point, Rgba};
+use crate::timeline::model::BlendMode;
 use picture::{Definitions, Picture};
 
 /// The blend mode that sums colours.
 const ADD: &str = "plus-lighter";
+const WHITE: Rgba = [1.0; 4];
+const BLACK: Rgba = [0.0, 0.0, 0.0, 1.0];
 
 pub fn svg(frame: &Frame, [width, height]: [u32; 2], omissions: &mut Omissions) -> Result<String> {
     let mut painter = Painter {
         definitions: Definitions::default(),
+        letters: text::Letters::default(),
         omissions,
     };
-    let [right, bottom] = frame.size;
-    let view = Rect::new(0.0, 0.0, right, bottom);
-    let mut picture = Picture::solid(view, frame.background);
-    for layer in &frame.layers {
-        picture.push(painter.layer(layer, view)?);
-        picture.check()?;
-    }
+    let body = painter.frame(frame, frame.background)?.picture.markup;
+    let ([right, bottom], definitions) = (frame.size, painter.definitions.markup);
     Ok(format!(
-        r#"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {right} {bottom}" preserveAspectRatio="none"><defs>{}</defs>{}</svg>"#,
-        painter.definitions.markup, picture.markup
+        r#"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {right} {bottom}" preserveAspectRatio="none"><defs>{definitions}</defs>{body}</svg>"#
     ))
 }
 
+/// The state of one document.
 struct Painter<'a> {
     definitions: Definitions,
+    letters: text::Letters,
     omissions: &'a mut Omissions,
 }
 
+/// A layer that is being drawn. Rectangles are in its own pixels.
 struct Site<'a> {
     layer: &'a Layer,
+    area: Rect,
+    /// Nothing outside can affect the frame.
     view: Rect,
+    /// Its area covers the frame.
+    fills_frame: bool,
+}
+
+/// The picture of a layer or a frame.
+#[derive(Clone, Default)]
+struct Sheet {
+    picture: Picture,
+    /// Throughout its area. Then effects take shorter ways, and blurs keep its edges.
+    is_opaque: bool,
+}
+
+impl From<Picture> for Sheet {
+    fn from(picture: Picture) -> Self {
+        let is_opaque = false;
+        Self { picture, is_opaque }
+    }
+}
+
+impl Sheet {
+    fn solid(area: Rect, color: Rgba) -> Self {
+        Self {
+            picture: Picture::solid(area, color),
+            is_opaque: color[3] >= 1.0,
+        }
+    }
+}
+
+fn area_of([width, height]: Point) -> Rect {
+    Rect::new(0.0, 0.0, width, height)
 }
 
 impl Painter<'_> {
@@ -52,28 +90,138 @@ impl Painter<'_> {
         self.omissions.of_clip(&site.layer.clip_id, what);
     }
 
-    fn layer(&mut self, layer: &Layer, view: Rect) -> Result<Picture> {
-        let transform = Affine::new(layer.transform.0);
-        let view = transform.inverse().transform_rect_bbox(view);
-        let site = Site { layer, view };
-        let area = Rect::new(0.0, 0.0, layer.size[0], layer.size[1]);
-        let mut picture = match &layer.content {
-            Content::Solid(color) => Picture::solid(area, *color),
-            Content::Shape(shape) => self.shape(&site, shape)?,
+    fn frame(&mut self, frame: &Frame, background: Rgba) -> Result<Sheet> {
+        let area = area_of(frame.size);
+        let mut sheet = Sheet::solid(area, background);
+        for layer in &frame.layers {
+            self.stack(&mut sheet, layer, area, 1.0)?;
+        }
+        Ok(sheet)
+    }
+
+    /// Puts a layer on what lies `beneath` it, at a share of its own opacity.
+    fn stack(&mut self, beneath: &mut Sheet, layer: &Layer, area: Rect, share: f64) -> Result<()> {
+        let opacity = layer.opacity * share;
+        match &layer.content {
+            _ if opacity <= 0.0 => {}
+            Content::Adjustment => self.adjust(beneath, layer, area, opacity)?,
+            Content::Transition {
+                r#type,
+                progress,
+                layers,
+            } => self.transition(beneath, r#type, *progress, layers, area)?,
             _ => {
-                self.omit(&site, "its content");
-                Picture::default()
+                let (sheet, mode) = (self.layer(layer, area, opacity)?, self.blend_mode(layer));
+                beneath.picture.push(sheet.picture.blended(mode));
+                beneath.is_opaque |= sheet.is_opaque;
             }
+        }
+        beneath.picture.check()
+    }
+
+    /// A layer with content of its own, in the pixels of the `frame`, and not yet blended.
+    fn layer(&mut self, layer: &Layer, frame: Rect, mut opacity: f64) -> Result<Sheet> {
+        if layer.has_depth {
+            (self.omissions).of_clip(&layer.clip_id, "depth, drawn without perspective");
+        }
+        let transform = Affine::new(layer.transform.0);
+        if transform.determinant().abs() < 1e-12 {
+            return Ok(Sheet::default());
+        }
+        let (area, seen) = (
+            area_of(layer.size),
+            transform.inverse().transform_rect_bbox(frame),
+        );
+        let site = Site {
+            layer,
+            area,
+            view: effects::source_of(seen, layer),
+            fills_frame: area.inflate(0.01, 0.01).contains_rect(seen),
         };
-        for effect in &layer.effects {
-            match effect {
-                Effect::Figure(figure) => picture.push(shape::figure(figure)),
-                _ => self.omit(&site, "an effect"),
+        let content = match &layer.content {
+            // Fading the colour saves painting the layer by itself first.
+            Content::Solid(color) if layer.effects.is_empty() => {
+                let opacity = std::mem::replace(&mut opacity, 1.0);
+                Sheet::solid(area, markup::faded(*color, opacity))
             }
+            Content::Solid(color) => Sheet::solid(area, *color),
+            Content::Text(text) => self.text(&site, text)?.into(),
+            Content::Shape(shape) => self.shape(&site, shape)?.into(),
+            Content::Composition(frame) => {
+                let Sheet { picture, is_opaque } = self.frame(frame, [0.0; 4])?;
+                let picture = self.definitions.cropped(picture, area).isolated();
+                Sheet { picture, is_opaque }
+            }
+            Content::Adjustment | Content::Transition { .. } => Sheet::default(),
+        };
+        let Sheet {
+            mut picture,
+            is_opaque,
+        } = self.effects(&site, content)?;
+        if !layer.masks.is_empty() {
+            let matte = self.matte(&site, picture.bounds.intersect(seen));
+            picture = self.definitions.masked(picture, &matte, "luminance");
         }
-        if !layer.masks.is_empty() || layer.blend_mode != Default::default() {
-            self.omit(&site, "masks and blend mode");
+        if !picture.shows_in(seen) {
+            return Ok(Sheet::default());
         }
-        Ok(picture.faded(layer.opacity).transformed(transform))
+        Ok(Sheet {
+            picture: picture.faded(opacity).transformed(transform),
+            is_opaque: is_opaque && site.fills_frame && layer.masks.is_empty() && opacity >= 1.0,
+        })
+    }
+
+    /// Applies an adjustment layer's effects to what lies beneath it, as far as it covers that.
+    fn adjust(&mut self, beneath: &mut Sheet, layer: &Layer, area: Rect, share: f64) -> Result<()> {
+        let mode = self.blend_mode(layer);
+        if layer.effects.is_empty() && mode.is_none() {
+            return Ok(());
+        }
+        let site = Site {
+            layer,
+            area,
+            view: area,
+            fills_frame: true,
+        };
+        let transform = Affine::new(layer.transform.0);
+        let covers_all = layer.masks.is_empty() && transform == Affine::IDENTITY;
+        if covers_all && mode.is_none() && share >= 1.0 {
+            *beneath = self.effects(&site, std::mem::take(beneath))?;
+            return Ok(());
+        }
+        let original = std::mem::take(&mut beneath.picture).isolated();
+        beneath.picture = self.definitions.shared(original);
+        let mut changed = self.effects(&site, beneath.clone())?.picture;
+        if !covers_all {
+            let matte = self.matte(&site, area).transformed(transform);
+            changed = self.definitions.masked(changed, &matte, "luminance");
+        }
+        beneath.picture.push(changed.faded(share).blended(mode));
+        Ok(())
+    }
+
+    /// The layer's value of `mix-blend-mode`.
+    fn blend_mode(&mut self, layer: &Layer) -> Option<&'static str> {
+        use BlendMode::*;
+        let nearest = match layer.blend_mode {
+            Normal => return None,
+            Add | LinearDodge => return Some(ADD),
+            mode @ (Darken | Multiply | ColorBurn | Lighten | Screen | ColorDodge | Overlay
+            | SoftLight | HardLight | Difference | Exclusion | Hue | Saturation | Color
+            | Luminosity) => return Some(mode.as_str()),
+            ClassicColorBurn => ColorBurn,
+            ClassicColorDodge => ColorDodge,
+            ClassicDifference => Difference,
+            LinearBurn => Multiply,
+            DarkerColor => Darken,
+            LighterColor => Lighten,
+            LinearLight | VividLight | PinLight | HardMix => HardLight,
+            Dissolve | DancingDissolve | Subtract | Divide | StencilAlpha | StencilLuma
+            | SilhouetteAlpha | SilhouetteLuma | AlphaAdd => Normal,
+        };
+        let [asked, drawn] = [layer.blend_mode, nearest].map(BlendMode::as_str);
+        let what = format_args!("blend mode {asked}, drawn as {drawn}");
+        self.omissions.of_clip(&layer.clip_id, what);
+        (nearest != Normal).then_some(drawn)
     }
 }

@@ -86,6 +86,12 @@ impl Picture {
         self
     }
 
+    /// The sum of two parts of one whole. Laid over one another, they would let some of what
+    /// is beneath through wherever both are partly there.
+    pub fn plus(self, other: Self) -> Self {
+        self.under(other.blended(Some(super::ADD))).isolated()
+    }
+
     pub fn grouped(mut self, attributes: impl Display) -> Self {
         if !self.is_empty() {
             self.markup = format!("<g {attributes}>{}</g>", self.markup);
@@ -117,23 +123,18 @@ impl Picture {
     }
 
     pub fn faded(self, opacity: f64) -> Self {
-        self.blended(None, opacity)
+        match opacity {
+            ..=0.0 => Self::default(),
+            1.0.. => self,
+            _ => self.layered(format_args!(r#"opacity="{}""#, Ratio(opacity))),
+        }
     }
 
     /// `mode` is a value of `mix-blend-mode`.
-    pub fn blended(self, mode: Option<&str>, opacity: f64) -> Self {
-        let share = Ratio(opacity);
-        match mode {
-            _ if opacity <= 0.0 => Self::default(),
-            None if opacity >= 1.0 => self,
-            None => self.layered(format_args!(r#"opacity="{share}""#)),
-            Some(mode) => Self {
-                blends: true,
-                ..self.grouped(format_args!(
-                    r#"opacity="{share}" style="mix-blend-mode:{mode}""#
-                ))
-            },
-        }
+    pub fn blended(mut self, mode: Option<&str>) -> Self {
+        let Some(mode) = mode else { return self };
+        self.blends = true;
+        self.grouped(format_args!(r#"style="mix-blend-mode:{mode}""#))
     }
 
     /// Fails if it is more than a frame may hold.

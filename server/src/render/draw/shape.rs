@@ -16,13 +16,18 @@ impl Painter<'_> {
     pub(super) fn shape(&mut self, site: &Site, shape: &Shape) -> Result<Picture> {
         let outline = path_of([&shape.outline]);
         let mut one = Picture::default();
-        for paint in &shape.paints {
+        // A fill that is covered would still show as a fringe, in the pixels along its edge.
+        let cover = shape.paints.iter().rposition(is_opaque_fill).unwrap_or(0);
+        for (index, paint) in shape.paints.iter().enumerate() {
+            if index < cover && !matches!(paint.ink, Ink::Stroke { .. }) {
+                continue;
+            }
             let mode = match paint.blend_mode {
                 PaintBlend::Normal => None,
                 PaintBlend::Add => Some(ADD),
                 mode => Some(mode.as_str()),
             };
-            one.push(self.paint(site, shape, &outline, paint).blended(mode, 1.0));
+            one.push(self.paint(site, shape, &outline, paint).blended(mode));
         }
         one = one.isolated();
         if shape.instances.len() > 1 {
@@ -116,6 +121,17 @@ impl Painter<'_> {
             }
         }
     }
+}
+
+fn is_opaque_fill(paint: &Paint) -> bool {
+    let is_opaque = match &paint.ink {
+        Ink::Color(rgba) => rgba[3] >= 1.0,
+        Ink::Linear { stops, .. } | Ink::Radial { stops, .. } => {
+            stops.iter().all(|(_, rgba)| rgba[3] >= 1.0)
+        }
+        Ink::Stroke { .. } | Ink::Texture(_) => false,
+    };
+    is_opaque && paint.opacity >= 1.0 && paint.blend_mode == PaintBlend::Normal
 }
 
 pub fn figure(figure: &Figure) -> Picture {

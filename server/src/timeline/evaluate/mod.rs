@@ -12,6 +12,7 @@ pub(super) mod placement;
 mod shape;
 mod text;
 
+pub use curves::smoothstep;
 pub use frame::Frame;
 
 use super::model::{self, Clip, ClipKind, Id, Shared, Track, TrackType, Transition};
