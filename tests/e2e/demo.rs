@@ -15,16 +15,16 @@ async fn the_demo_builds_its_scene_once_however_often_it_runs() {
                 .iter()
                 .filter(|line| line.contains(" revision "))
                 .count(),
-            12
+            25
         );
         assert!(
             lines
                 .iter()
-                .any(|line| line.starts_with("12 records executed, 0 failed")),
+                .any(|line| line.starts_with("25 records executed, 0 failed")),
             "{lines:#?}"
         );
         let timeline = content(&daemon.session("demo").await, "comp-1").await;
-        assert_eq!(timeline["clips"].as_object().unwrap().len(), 3);
+        assert_eq!(timeline["clips"].as_object().unwrap().len(), 8);
         daemon.stop().await;
     }
 }
