@@ -2,7 +2,7 @@
 
 import { access } from "./credential.js";
 import { byId, fill, h, icon, say, set } from "./dom.js";
-import { brief, count, dotted, explain, number } from "./format.js";
+import { brief, count, explain, number } from "./format.js";
 import { client } from "./server.js";
 import { openTab } from "./tabs.js";
 
