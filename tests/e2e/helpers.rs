@@ -231,6 +231,18 @@ pub async fn default_stub(daemon: &Daemon) -> SceneServiceClient<Channel> {
         .unwrap()
 }
 
+/// The code blocks of one language in a page of the manual.
+pub fn examples(page: &str, language: &str) -> Vec<String> {
+    let (mut lines, mut blocks) = (page.lines(), Vec::new());
+    while let Some(line) = lines.next() {
+        if let Some(fence @ ("```" | "````")) = line.strip_suffix(language) {
+            let block = lines.by_ref().take_while(|line| *line != fence);
+            blocks.push(block.flat_map(|line| [line, "\n"]).collect());
+        }
+    }
+    blocks
+}
+
 /// Every file below a directory.
 pub fn files_in(directory: &Path) -> Vec<PathBuf> {
     let paths = std::fs::read_dir(directory)

@@ -4,6 +4,8 @@
 mod daemon;
 mod helpers;
 
+mod cli;
+mod client;
 mod concurrency;
 mod crash;
 mod demo;

@@ -53,6 +53,16 @@ impl Daemon {
     }
 
     pub fn launch(&mut self) {
+        self.launch_at("127.0.0.1:0");
+    }
+
+    /// `kill -9` if it is running, and a start at the same address.
+    pub fn restart_in_place(&mut self) {
+        self.kill();
+        self.launch_at(&self.address.clone());
+    }
+
+    fn launch_at(&mut self, address: &str) {
         assert!(self.process.is_none(), "it is running");
         let log = File::options()
             .create(true)
@@ -60,7 +70,7 @@ impl Daemon {
             .open(self.home.path().join("log"));
         let mut process = Command::new("sh")
             .args(["-c", &format!("{}exec \"$@\"", self.ulimits), "sh", BINARY])
-            .args(["serve", "--listen", "127.0.0.1:0", "--data-dir"])
+            .args(["serve", "--listen", address, "--data-dir"])
             .arg(self.data_dir())
             .args(&self.flags)
             .stdout(Stdio::piped())

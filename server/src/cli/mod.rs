@@ -1,6 +1,8 @@
 //! The `scened` command line: one file a subcommand.
 
 mod check;
+mod client;
+mod completions;
 mod demo;
 mod logs;
 mod secret;
@@ -30,6 +32,10 @@ enum Command {
     Token(token::Token),
     /// Verify a data directory while no server uses it, and repair it if asked
     Check(check::Check),
+    #[command(flatten)]
+    Client(Box<client::Command>),
+    /// Print a script that completes these commands in a shell
+    Completions(completions::Completions),
 }
 
 /// Runs the program with the arguments of this process.
@@ -41,6 +47,8 @@ pub fn main() -> ExitCode {
         Command::Serve(serve) => serve.run(),
         Command::Token(token) => token.run(),
         Command::Check(check) => check.run(),
+        Command::Client(command) => Ok(command.run()),
+        Command::Completions(completions) => Ok(completions.run()),
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("scened: {error}");

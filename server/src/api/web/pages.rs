@@ -18,6 +18,7 @@ use crate::store::Store;
 pub(super) fn router(service: &Service, config: &Config) -> Router {
     let guarded = Router::new()
         .route("/metrics", get(scrape))
+        .route("/mcp", crate::api::mcp::route(service, config))
         .route_layer(middleware::from_fn_with_state(config.secret.clone(), guard));
     // The viewer's files hold no data, and a browser cannot send a credential for them.
     let open = assets::router().route("/healthz", get(health));
