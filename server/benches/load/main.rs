@@ -2,6 +2,7 @@
 //!
 //! `cargo bench --bench load` runs every scenario; `cargo bench --bench load -- NAME` some.
 
+mod clients;
 #[path = "../../../tests/support/daemon.rs"]
 mod daemon;
 mod etcd;
@@ -38,6 +39,8 @@ async fn main() {
         scale::history,
         scale::scene_size,
         scale::sessions,
+        clients::layer,
+        clients::subcommands,
         etcd::etcd
     );
 }

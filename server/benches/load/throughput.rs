@@ -76,7 +76,7 @@ pub async fn watchers() {
 }
 
 /// A block of `count` records that make clips, animate them and mark them.
-fn block(count: usize) -> Vec<String> {
+pub fn block(count: usize) -> Vec<String> {
     let record = |seq: usize| {
         let (clip, time) = (seq - (seq - 1) % 4, seq as f64 / 8.0);
         let clip = format!(r#""clipId":{{"$ref":"s{clip}","field":"clipId"}}"#);

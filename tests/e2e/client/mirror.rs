@@ -23,15 +23,7 @@ async fn assert_identical(mirror: &mut Mirror, session: &Session) {
 }
 
 fn random_patch(random: &mut fastrand::Rng) -> (PatchMode, Value) {
-    let keys = [
-        "z",
-        "a/b",
-        "m~n",
-        "é",
-        "0",
-        "",
-        "$serde_json::private::RawValue",
-    ];
+    let keys = ["z", "a/b", "m~n", "é", "0", ""];
     let key = random.choice(keys).unwrap();
     let values = [
         json!(u64::MAX),
@@ -112,4 +104,14 @@ async fn a_mirror_follows_a_timeline() {
     let timeline = &mirror.get("comp-1").unwrap().content;
     assert_eq!(*timeline, content(&session, "comp-1").await);
     assert!(timeline["clips"].as_object().unwrap().len() > 1);
+}
+
+#[tokio::test]
+async fn a_mirror_gives_no_key_a_meaning() {
+    let daemon = Daemon::start();
+    let session = patient(&daemon.address).await;
+    let content = json!({"$serde_json::private::RawValue": "[1]"});
+    session.create_as("odd", "any", &content).await.unwrap();
+    let mirror = session.mirror(&[]).await.unwrap();
+    assert_eq!(mirror.get("odd").unwrap().content, content);
 }
