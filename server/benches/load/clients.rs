@@ -29,7 +29,7 @@ enum Way {
     Stubs(Channel),
     /// With the ids that the layer sends, and that the server has to journal.
     StubsWithIds(Channel),
-    Layer(Client),
+    Layer,
 }
 
 pub async fn layer() {
@@ -78,7 +78,7 @@ async fn compare(name: &str, count: usize, work: impl AsyncFn(&Daemon, Way, Sess
     let ways = [
         Way::Stubs(channel.clone()),
         Way::StubsWithIds(channel),
-        Way::Layer(client.clone()),
+        Way::Layer,
     ];
     let mut rounds = [[0.0; 3]; ROUNDS];
     for (round, seconds) in rounds.iter_mut().enumerate() {

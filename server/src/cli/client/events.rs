@@ -29,7 +29,7 @@ pub fn print(event: &Event, output: &Output) -> Result<()> {
                 None => output::excerpt(record.result_json()),
             };
             let (seq, status, tool) = (record.seq, status(record.status()), &record.tool);
-            output.line(format_args!("{seq:>4}  {status:<8}  {tool:<18}  {outcome}"))
+            output.line(format_args!("{seq:>4}  {status:<8}  {tool:<25}  {outcome}"))
         }
         Event::Problem(problem) => {
             let weight = if problem.fatal { "error" } else { "note" };

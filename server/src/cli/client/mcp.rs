@@ -64,6 +64,8 @@ impl Mcp {
         if let Some(data_dir) = self.data_dir.clone().or_else(inherited) {
             config.data_dir = data_dir;
         }
-        Ok(Some(Service::open(&config).await?))
+        let service = Service::open(&config).await?;
+        tracing::info!(data_dir = %config.data_dir.display(), "using an embedded store");
+        Ok(Some(service))
     }
 }

@@ -19,7 +19,7 @@ use super::{Failure, Result};
 use crate::document::{Json, to_text};
 
 /// The characters of a JSON value that a row shows.
-const EXCERPT_CHARS: usize = 100;
+const EXCERPT_CHARS: usize = 72;
 
 /// JSON text. As a `serde_json::Value`, a large scene would take many times its size.
 pub type Text = Box<RawValue>;
@@ -243,7 +243,8 @@ pub fn mode(mode: PatchMode) -> Option<String> {
 /// What made a patch: its tool, or else its mode.
 pub fn means(origin: Option<&Origin>, patch_mode: PatchMode) -> String {
     let tool = origin.map(|origin| origin.tool.clone());
-    tool.or_else(|| mode(patch_mode))
+    tool.filter(|tool| !tool.is_empty())
+        .or_else(|| mode(patch_mode))
         .unwrap_or_else(|| "patched".into())
 }
 

@@ -88,6 +88,6 @@ async fn list(session: &Session, output: &Output) -> Result<()> {
     let tools = session.client().tools().await?;
     output.list(&tools, value, ["NAME", "DESCRIPTION"], |tool| {
         let first_sentence = tool.description.split(". ").next().unwrap_or_default();
-        [tool.name.clone(), output::excerpt(first_sentence)]
+        [tool.name.clone(), first_sentence.to_owned()]
     })
 }
