@@ -62,8 +62,19 @@ def stream_requests(deltas):
         yield StreamEditorRequest(text=delta)
 
 
-def result(response):
-    return response.HasField("record") and json.loads(response.record.result_json)
+def stream(client, deltas):
+    return client.session(next(SESSIONS), agent="agent").stream(deltas)
+
+
+def response_result(response):
+    if response.HasField("record"):
+        record = response.record
+        return record.seq, record.status, json.loads(record.result_json)
+    return None
+
+
+def event_result(event):
+    return (event.seq, event.status, event.result) if isinstance(event, scened.Record) else None
 
 
 def blocking_jobs(client, channel):
@@ -77,8 +88,8 @@ def blocking_jobs(client, channel):
     def streams(deltas):
         return (
             len(deltas),
-            lambda: [result(it) for it in editor.StreamEditor(stream_requests(deltas))],
-            lambda: list(client.session(next(SESSIONS), agent="agent").stream(iter(deltas))),
+            lambda: [response_result(it) for it in editor.StreamEditor(stream_requests(deltas))],
+            lambda: [event_result(it) for it in stream(client, (delta for delta in deltas))],
         )
 
     return {
@@ -115,11 +126,10 @@ def asyncio_jobs(client, channel, run):
 
         async def bare():
             call = editor.StreamEditor(arriving(stream_requests(deltas)))
-            return [result(it) async for it in call]
+            return [response_result(it) async for it in call]
 
         async def layered():
-            stream = client.session(next(SESSIONS), agent="agent").stream(arriving(deltas))
-            return [event async for event in stream]
+            return [event_result(event) async for event in stream(client, arriving(deltas))]
 
         return len(deltas), lambda: run(bare()), lambda: run(layered())
 

@@ -1,5 +1,6 @@
 """Between the values of `_values` and protobuf messages."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime
 from json import JSONDecoder
 from typing import Any, cast
@@ -11,6 +12,7 @@ from ._errors import invalid
 from ._json import to_json
 from .v1 import editor_pb2, editor_service_pb2, scene_pb2, scene_service_pb2
 
+# The server's JSON is compact and whole, so what `json.loads` does around this is not needed.
 DECODE = JSONDecoder().raw_decode
 
 
@@ -20,7 +22,7 @@ class Names:
     def __init__(self, enum: Any, prefix: str) -> None:
         short = {name.removeprefix(prefix).lower(): number for name, number in enum.items()}
         self._numbers = {name: number for name, number in short.items() if number}
-        self._names = {number: name for name, number in self._numbers.items()}
+        self.name: Callable[[int], Any] = {n: name for name, n in self._numbers.items()}.get
 
     def number(self, name: str | None) -> Any:
         if name is None:
@@ -28,9 +30,6 @@ class Names:
         if number := self._numbers.get(str(name).lower()):
             return number
         raise invalid("UNKNOWN_ENUM_VALUE", f"{name!r} is not one of {', '.join(self._numbers)}")
-
-    def name(self, number: int) -> Any:
-        return self._names.get(number)
 
 
 MODES = Names(scene_pb2.PatchMode, "PATCH_MODE_")

@@ -30,6 +30,7 @@ class Feed(Items[IO, T], Resource[IO]):
         raise NotImplementedError
 
     async def _next(self) -> T | None:
+        awaits = self._io.awaits
         try:
             # Only a new item ends an outage, so a call that fails again and again is given up.
             waited = 0.0
@@ -38,24 +39,25 @@ class Feed(Items[IO, T], Resource[IO]):
                     if self._messages is None:
                         self._link.check_open()
                         self._call = self._open()
-                        self._messages = self._io.iterate(self._call)
+                        self._messages = aiter(self._call) if awaits else self._call
                         if self._closed:  # By another thread, too early to cancel this call.
                             self._call.cancel()
-                    if (message := await self._io.next(self._messages)) is None:
-                        raise Error(grpc.StatusCode.UNAVAILABLE, "", "the call ended early")
-                    self._link.reached = True
-                    if (item := self._accept(message)) is not None:
-                        return item
-                    continue
+                    messages = self._messages
+                    message = await anext(messages, None) if awaits else next(messages, None)
                 except grpc.RpcError as failure:
                     error = from_rpc(failure)
-                except Error as failure:
-                    error = failure
                 except asyncio.CancelledError:
                     # This is also how an asyncio call tells that it, or its channel, was closed.
-                    if (task := self._io.current_task()) and task.cancelling():
+                    if self._io.cancelling():
                         raise
                     error = Error(grpc.StatusCode.CANCELLED, "", "the call was cancelled")
+                else:
+                    if message is not None:
+                        self._link.reached = True
+                        if (item := self._accept(message)) is not None:
+                            return item
+                        continue
+                    error = Error(grpc.StatusCode.UNAVAILABLE, "", "the call ended early")
                 self._messages = None
                 if not self._closed:
                     waited = await self._link.pause(error, waited)

@@ -1,28 +1,33 @@
-"""The one place where the blocking and the asyncio client differ.
+"""What differs between the blocking and the asyncio client.
 
-Invariant: all other logic is written once, as coroutines that await nothing but an `IO`.
-`Blocking` blocks where `Asyncio` suspends, so on it a coroutine ends within its first `send`,
-and needs no event loop.
+Invariant: all other logic is written once, as coroutines that await only their `IO`, or
+gRPC if that `awaits`. `Blocking` blocks where `Asyncio` suspends, so on it a coroutine ends within
+its first `send`, and needs no event loop.
 """
 
 import asyncio
+import contextlib
 import functools
 import threading
 import time
-from collections.abc import Callable, Coroutine
-from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
+import types
+from collections.abc import Awaitable, Callable, Coroutine, Generator
+from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeAlias, TypeVar, overload
 
 import grpc
 
 T = TypeVar("T")
 P = ParamSpec("P")
 
+Write: TypeAlias = Callable[[Any], Awaitable[None]]
+Task: TypeAlias = asyncio.Task[None]
+Sender: TypeAlias = Callable[[Write], Coroutine[Any, Any, None]]
+
 
 class Blocking:
+    awaits = False
     grpc: Any = grpc
     Event: Any = threading.Event
-    Lock: Any = threading.Lock
-    iterate: Any = staticmethod(iter)
 
     def run(self, coroutine: Coroutine[Any, Any, T]) -> T:
         try:
@@ -31,13 +36,6 @@ class Blocking:
             result: T = end.value
             return result
         raise RuntimeError("a blocking client tried to await")
-
-    async def result(self, outcome: Any) -> Any:
-        """Takes what a call returned: its value here, and an awaitable of that on asyncio."""
-        return outcome
-
-    async def next(self, items: Any) -> Any:
-        return next(items, None)
 
     async def sleep(self, seconds: float) -> None:
         time.sleep(seconds)
@@ -51,24 +49,27 @@ class Blocking:
         thread.start()
         return thread
 
-    def current_task(self) -> "asyncio.Task[Any] | None":
-        return None
+    def converse(self, start: Callable[..., Any], send: Sender) -> tuple[Any, Task | None]:
+        """Starts a two-way call, and returns it with the task that runs `send`, if one does."""
+
+        @types.coroutine
+        def write(request: Any) -> Generator[Any, None, None]:
+            yield request
+
+        # Seen from outside, the coroutine is an iterator of requests. gRPC gives it a thread.
+        return start(send(write).__await__()), None
+
+    def cancelling(self) -> bool:
+        return False
 
 
 class Asyncio:
+    awaits = True
     grpc: Any = grpc.aio
     Event: Any = asyncio.Event
-    Lock: Any = asyncio.Lock
-    iterate: Any = staticmethod(aiter)
 
     def run(self, coroutine: Coroutine[Any, Any, T]) -> Coroutine[Any, Any, T]:
         return coroutine
-
-    def result(self, outcome: Any) -> Any:
-        return outcome
-
-    def next(self, items: Any) -> Any:
-        return anext(items, None)
 
     async def sleep(self, seconds: float) -> None:
         await asyncio.sleep(seconds)
@@ -80,8 +81,20 @@ class Asyncio:
     def spawn(self, coroutine: Coroutine[Any, Any, None]) -> object:
         return asyncio.create_task(coroutine)
 
-    def current_task(self) -> "asyncio.Task[Any] | None":
-        return asyncio.current_task()
+    def converse(self, start: Callable[..., Any], send: Sender) -> tuple[Any, Task | None]:
+        async def sender() -> None:
+            # The call has ended, and its reader learns why.
+            with contextlib.suppress(grpc.RpcError, asyncio.InvalidStateError):
+                await send(call.write)
+                await call.done_writing()
+
+        call = start()
+        return call, asyncio.create_task(sender())
+
+    def cancelling(self) -> bool:
+        """Whether the running task has been cancelled."""
+        task = asyncio.current_task()
+        return task is not None and task.cancelling() > 0
 
 
 IO = TypeVar("IO", bound=Blocking | Asyncio)
@@ -92,9 +105,9 @@ class Runs(Generic[IO]):
 
     _io: IO
 
-    def _expect(self, kind: type[Blocking | Asyncio], instead: str) -> None:
-        if not isinstance(self._io, kind):
-            raise TypeError(f"this client is of the other kind: use `{instead}`")
+
+def wrong_kind(instead: str) -> TypeError:
+    return TypeError(f"this client is of the other kind: use `{instead}`")
 
 
 class either(Generic[P, T]):
@@ -114,7 +127,7 @@ class either(Generic[P, T]):
     @overload
     def __get__(self, owner: Runs[Asyncio], kind: type) -> Callable[P, Coroutine[Any, Any, T]]: ...
     def __get__(self, owner: Runs[Any] | None, kind: type) -> Any:
-        awaited = owner is not None and isinstance(owner._io, Asyncio)
+        awaited = owner is not None and owner._io.awaits
         method: Any = self._awaited if awaited else self._blocking
         return method.__get__(owner, kind)
 
@@ -130,13 +143,15 @@ class Items(Runs[IO], Generic[IO, T]):
         return self
 
     def __next__(self: "Items[Blocking, T]") -> T:
-        self._expect(Blocking, "async for")
+        if self._io.awaits:
+            raise wrong_kind("async for")
         if (item := self._io.run(self._next())) is None:
             raise StopIteration
         return item
 
     def __aiter__(self: "Items[Asyncio, T]") -> "Items[Asyncio, T]":
-        self._expect(Asyncio, "for")
+        if not self._io.awaits:
+            raise wrong_kind("for")
         return self
 
     async def __anext__(self: "Items[Asyncio, T]") -> T:
@@ -155,7 +170,8 @@ class Resource(Runs[IO]):
         raise NotImplementedError
 
     def __enter__(self) -> Self:
-        self._expect(Blocking, "async with")
+        if self._io.awaits:
+            raise wrong_kind("async with")
         self._io.run(self._enter())
         return self
 
@@ -163,7 +179,8 @@ class Resource(Runs[IO]):
         self._io.run(self._exit())
 
     async def __aenter__(self) -> Self:
-        self._expect(Asyncio, "with")
+        if not self._io.awaits:
+            raise wrong_kind("with")
         await self._enter()
         return self
 

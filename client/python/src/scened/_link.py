@@ -28,6 +28,9 @@ URL = re.compile(r"(?:(https?)://)?(\[[0-9a-f:.]+\]|[\w.-]+)(?::(\d+))?/?", re.I
 FIRST_PAUSE, LONGEST_PAUSE = 0.05, 1.0
 OPTIONS = [
     ("grpc.max_receive_message_length", -1),
+    # Both cost every call some time. Retries are made here.
+    ("grpc.enable_retries", 0),
+    ("grpc.enable_channelz", 0),
     # Finds a connection that died without a word, which a watch would wait on for ever.
     ("grpc.keepalive_time_ms", 30_000),
     ("grpc.http2.max_pings_without_data", 0),
@@ -109,7 +112,9 @@ class Link(Generic[IO]):
 
     async def close(self) -> None:
         self.closed = True
-        await self.io.result(self.open().channel.close())
+        closing = self.open().channel.close()
+        if self.io.awaits:
+            await closing
 
     def check_open(self) -> None:
         if self.closed:
@@ -122,8 +127,8 @@ class Link(Generic[IO]):
         while True:
             self.check_open()
             try:
-                outcome = method(request, timeout=self.timeout, metadata=self.metadata)
-                response: Response = await self.io.result(outcome)
+                outcome: Any = method(request, timeout=self.timeout, metadata=self.metadata)
+                response: Response = await outcome if self.io.awaits else outcome
             except grpc.RpcError as failure:
                 error = from_rpc(failure)
             else:

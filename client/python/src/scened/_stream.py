@@ -7,15 +7,17 @@ answers is passed over.
 
 import asyncio
 import codecs
+import threading
 from collections.abc import AsyncIterable, Iterable
-from typing import Any, Generic, TypeAlias
+from functools import partial
+from typing import Any, TypeAlias
 
 import grpc
 
 from . import _convert as convert
 from ._errors import Error
 from ._feed import Feed
-from ._io import IO, Asyncio, Blocking, Items, either
+from ._io import IO, Asyncio, Blocking, Task, Write, either
 from ._link import Link
 from ._values import BlockFinished, BlockStarted, Chat, Started, StreamEvent
 from .v1.editor_pb2 import RunSummary
@@ -28,80 +30,63 @@ MESSAGE_BYTES = 64 << 10
 END: Any = object()
 
 
-class Text(Generic[IO]):
+class Text:
     """The caller's deltas as far as they have been taken, shared by all calls of one stream."""
 
-    def __init__(self, io: IO, deltas: Deltas) -> None:
-        self.data = bytearray()
-        self.ended = False
+    def __init__(self, io: Blocking | Asyncio, deltas: Deltas) -> None:
         self.failure: BaseException | None = None
-        self.senders: list[asyncio.Task[Any]] = []
         self._io = io
-        self._awaited = isinstance(deltas, AsyncIterable) and isinstance(io, Asyncio)
+        self._data = bytearray()
+        self._awaited = io.awaits and isinstance(deltas, AsyncIterable)
         source: Any = [deltas] if isinstance(deltas, str | bytes) else deltas
+        # None once they have ended.
         self._deltas: Any = aiter(source) if self._awaited else iter(source)
-        # The sender of a lost call may still be waiting for a delta when the next one starts.
-        self._taking = io.Lock()
+        self._taking = threading.Lock()
         # Tokens that were decoded from JSON one by one can each hold half of a surrogate pair.
         self._pairs = codecs.getincrementaldecoder("utf-16-le")("replace")
         self._in_pair = False
 
-    async def grow_past(self, size: int) -> None:
-        """Takes deltas until there are more than `size` bytes, or no more deltas."""
-        await self._io.result(self._taking.acquire())
-        try:
-            while len(self.data) <= size and not self.ended:
-                delta = await anext(self._deltas, END) if self._awaited else next(self._deltas, END)
-                if isinstance(delta, str):
-                    self.data += self._encode(delta)
-                elif isinstance(delta, bytes | bytearray):
-                    self.data += delta
-                elif delta is END:
-                    self.ended = True
-                elif delta is not None:
-                    raise TypeError(f"a delta is a str, bytes or None, not {type(delta).__name__}")
-        except (asyncio.CancelledError, GeneratorExit):
-            raise
-        except BaseException as failure:
-            # The text ends here in good order, so that all of it runs and is reported.
-            self.failure, self.ended = failure, True
-        finally:
-            self._taking.release()
+    async def send(self, first: StreamEditorRequest, write: Write) -> None:
+        """Sends one call the text from its start, and then each delta as it comes."""
+        await write(first)
+        # gRPC encodes a request before it takes the next, so one message serves for all.
+        data, sent, request = self._data, 0, StreamEditorRequest()
+        while self._deltas is not None or sent < len(data):
+            if sent < len(data):
+                request.data = piece = bytes(data[sent : sent + MESSAGE_BYTES])
+                sent += len(piece)
+                await write(request)
+            elif self._taking.acquire(False):
+                try:
+                    if sent == len(data) and (deltas := self._deltas) is not None:
+                        self._keep(await anext(deltas, END) if self._awaited else next(deltas, END))
+                except (asyncio.CancelledError, GeneratorExit):
+                    raise
+                except BaseException as failure:
+                    # The text ends here in good order, so that all of it runs and is reported.
+                    self.failure, self._deltas = failure, None
+                finally:
+                    self._taking.release()
+            else:
+                # The sender of a lost call is still waiting for a delta, and will leave it here.
+                await self._io.sleep(0.01)
 
     def abandon(self) -> None:
         """Lets go of the deltas, so that a generator's cleanup can stop the model."""
-        self.ended, self._deltas = True, None
-        for sender in self.senders:
-            sender.cancel()
+        self._deltas = None
 
-    def _encode(self, delta: str) -> bytes:
-        if self._in_pair or not delta.isascii():
-            delta = self._pairs.decode(delta.encode("utf-16-le", "surrogatepass"))
-            self._in_pair = bool(self._pairs.getstate()[0])
-        return delta.encode()
-
-
-class Requests(Items[IO, StreamEditorRequest]):
-    """The messages of one call, which gRPC reads on a thread or task of its own."""
-
-    def __init__(self, io: IO, first: StreamEditorRequest, text: Text[IO]) -> None:
-        self._io, self._text = io, text
-        self._first: StreamEditorRequest | None = first
-        self._sent = 0
-
-    async def _next(self) -> StreamEditorRequest | None:
-        text = self._text
-        if self._first is not None:
-            if task := self._io.current_task():
-                text.senders.append(task)
-            first, self._first = self._first, None
-            return first
-        # Without the lock where possible: the wait for a new delta must not hold up old ones.
-        if self._sent == len(text.data):
-            await text.grow_past(self._sent)
-        data = bytes(text.data[self._sent : self._sent + MESSAGE_BYTES])
-        self._sent += len(data)
-        return StreamEditorRequest(data=data) if data else None
+    def _keep(self, delta: object) -> None:
+        if isinstance(delta, str):
+            if self._in_pair or not delta.isascii():
+                delta = self._pairs.decode(delta.encode("utf-16-le", "surrogatepass"))
+                self._in_pair = bool(self._pairs.getstate()[0])
+            self._data += delta.encode()
+        elif isinstance(delta, bytes | bytearray):
+            self._data += delta
+        elif delta is END:
+            self._deltas = None
+        elif delta is not None:
+            raise TypeError(f"a delta is a str, bytes or None, not {type(delta).__name__}")
 
 
 class BaseStream(Feed[IO, StreamEvent]):
@@ -110,9 +95,10 @@ class BaseStream(Feed[IO, StreamEvent]):
     Closing or dropping it cancels the run, and keeps what has run.
     """
 
-    def __init__(self, link: Link[IO], first: StreamEditorRequest, text: Text[IO]) -> None:
+    def __init__(self, link: Link[IO], first: StreamEditorRequest, text: Text) -> None:
         super().__init__(link)
         self._first, self._text = first, text
+        self._senders: list[Task] = []
         self._summary: RunSummary | None = None
         # Chat is cut where the deltas were, which differs between calls, so it counts by character.
         self._events = self._events_seen = self._chat = self._chat_seen = 0
@@ -130,11 +116,16 @@ class BaseStream(Feed[IO, StreamEvent]):
     def close(self) -> None:
         super().close()
         self._text.abandon()
+        while self._senders:
+            self._senders.pop().cancel()
 
     def _open(self) -> Any:
         self._events = self._chat = 0
-        requests: Any = Requests(self._io, self._first, self._text)
-        return self._link.editor.StreamEditor(requests, metadata=self._link.metadata)
+        start = partial(self._link.editor.StreamEditor, metadata=self._link.metadata)
+        call, sender = self._io.converse(start, partial(self._text.send, self._first))
+        if sender:
+            self._senders.append(sender)
+        return call
 
     def _accept(self, message: StreamEditorResponse) -> StreamEvent | None:
         kind = message.WhichOneof("event")
@@ -162,17 +153,11 @@ class BaseStream(Feed[IO, StreamEvent]):
                 return message.problem
             case "finished":
                 self.close()
-                if self._text.failure is None:
-                    self._summary = message.finished
+                if self._text.failure is not None:
+                    raise self._text.failure
+                self._summary = message.finished
                 return self._summary
         return None
-
-    async def _next(self) -> StreamEvent | None:
-        event = await super()._next()
-        if event is None and (failure := self._text.failure) is not None:
-            self._text.failure = None
-            raise failure
-        return event
 
 
 Stream: TypeAlias = BaseStream[Blocking]
