@@ -86,7 +86,7 @@ export function tinted(element, hue) {
 export function slide(slider, { min, max, value, text }) {
   set(slider, { min, max, "aria-valuetext": text });
   slider.valueAsNumber = value;
-  slider.style.setProperty("--share", String(max > min ? (value - min) / (max - min) : 1));
+  slider.style.setProperty("--share", String(max > min ? (value - min) / (max - min) : 0));
 }
 
 /**

@@ -2,7 +2,7 @@
 
 import { byId, say } from "./dom.js";
 
-/** @param {"timeline" | "json" | "empty"} [shown] */
+/** @param {"timeline" | "json" | "empty"} shown */
 export function showScreen(shown) {
   for (const id of ["timeline", "json", "empty"]) byId(id).hidden = id !== shown;
 }

@@ -157,8 +157,8 @@ export class Workspace {
     const { scene } = this.#place;
     const past = this.#cursor?.past;
     showHeading(scene ?? id, scene ? `In session ${id}` : "Session");
-    if (!scenes)
-      return problem ? showMessage("This session cannot be opened", problem) : showScreen();
+    if (!scenes && problem) return showMessage("This session cannot be opened", problem);
+    if (!scenes) return showMessage("Opening the session", "A large one takes a moment.");
     if (past?.problem) return showMessage(`Version ${past.version} cannot be read`, past.problem);
     if (this.#cursor) {
       return showMessage(

@@ -10,8 +10,11 @@ import { ROW, RULER } from "./viewport.js";
 /** @import { Entry, Lane, Model } from "./model.js" */
 /** @import { Viewport } from "./viewport.js" */
 
-/** A narrower clip is a plain bar, which merges with those that it touches. */
+/** A narrower clip is a plain bar. Those that crowd each other share one, up to BAR wide. */
 const SHAPED = 8;
+const BAR = 3;
+/** A change to more clips than this is not marked on each. */
+const MOST_MARKED = 200;
 /** The least room between two times on the ruler. */
 const TICK_ROOM = 64;
 const STEPS = [0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600];
@@ -36,21 +39,24 @@ export function paint(brush, view, model, { chosen, changed }) {
     brush.box(brush.variable("hover"), 0, y + ROW - 1, view.width, 1);
     const { visible, muted } = model.content.tracks[id];
     brush.context.globalAlpha = visible && !muted ? 1 : 0.45;
-    const shown = paintLane(brush, view, model.lane(id), y + INSET);
+    paintLane(brush, view, model.lane(id), y + INSET);
     brush.context.globalAlpha = 1;
-    for (const entry of shown) {
-      if (changed.has(entry.id)) outline(brush, view, entry, y + INSET, "change-bright");
-    }
-    const entry = chosen === undefined ? undefined : model.clips.get(chosen);
-    if (
-      entry?.clip.trackId === id &&
-      entry.end > view.time(0) &&
-      view.x(entry.start) < view.width
-    ) {
-      // On top, so that the keyboard can show a clip that others cover.
-      if (extent(view, entry).width >= SHAPED) paintClip(brush, view, entry, y + INSET);
-      outline(brush, view, entry, y + INSET, "accent-text");
-    }
+  }
+  /** @param {string | undefined} id */
+  const inView = (id) => {
+    const entry = model.clips.get(id ?? "");
+    const row = rows.find((row) => row.id === entry?.clip.trackId);
+    const shows =
+      entry && row && view.x(entry.end) > view.names && view.x(entry.start) < view.width;
+    return shows ? [{ entry, top: row.y + INSET }] : [];
+  };
+  for (const { entry, top } of changed.size > MOST_MARKED ? [] : [...changed].flatMap(inView)) {
+    outline(brush, view, entry, top, "change-bright");
+  }
+  for (const { entry, top } of inView(chosen)) {
+    // On top, so that the keyboard can show a clip that others cover.
+    if (extent(view, entry).width >= SHAPED) paintClip(brush, view, entry, top);
+    outline(brush, view, entry, top, "accent-text");
   }
   paintRuler(brush, view, ticks);
   paintMarkers(brush, view, model);
@@ -62,7 +68,6 @@ export function paint(brush, view, model, { chosen, changed }) {
  * @param {Viewport} view
  * @param {Lane} lane
  * @param {number} top
- * @returns {Entry[]} The clips that it painted.
  */
 function paintLane(brush, view, lane, top) {
   const [origin, scale] = [view.x(0), view.scale];
@@ -75,8 +80,9 @@ function paintLane(brush, view, lane, top) {
     const right = Math.max(left + 1, Math.round(origin + entry.end * scale) - 1);
     const last = bars[bars.length - 1];
     if (right - left >= SHAPED) shaped.push(entry);
-    else if (last && left <= last.right) last.right = Math.max(last.right, right);
-    else bars.push({ entry, left, right });
+    else if (!last || left > last.right) bars.push({ entry, left, right });
+    else if (last.right - last.left < BAR) last.right = Math.max(last.right, right);
+    else if (right > last.right + 1) bars.push({ entry, left: last.right + 1, right });
   }
 
   // From the top down, to leave out the clips that others hide altogether.
@@ -96,7 +102,6 @@ function paintLane(brush, view, lane, top) {
     brush.context.fillStyle = brush.tint("edge", hue);
     for (const { left, right } of group) brush.context.fillRect(left, top, right - left, HEIGHT);
   }
-  return showing;
 }
 
 /**

@@ -91,7 +91,8 @@ async function measure(page, action) {
   };
 }
 
-const server = await new Server().start();
+// With room for both sessions, so that no measurement waits for one to be loaded again.
+const server = await new Server({ flags: ["--cache-bytes", "2GiB"] }).start();
 const browser = await launch();
 try {
   for (const size of SIZES) {
