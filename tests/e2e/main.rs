@@ -16,6 +16,7 @@ mod history;
 mod limits;
 mod model;
 mod nexus;
+mod operations;
 mod patches;
 mod scenes;
 mod sessions;

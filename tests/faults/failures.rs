@@ -61,6 +61,7 @@ async fn a_failed_log_sync_is_not_acknowledged_shown_or_retried() {
         );
     }
 
+    assert_eq!(rig.store.health().unwrap_err().reason(), "SYNC_FAILED");
     let later = rig.create("b", &["x"], "the next sync would succeed").await;
     assert_eq!(
         cause(later.unwrap_err()),
@@ -124,6 +125,7 @@ async fn a_full_disk_refuses_writes_and_allows_reads_and_deletion() {
     assert_eq!(rig.journal.checkpoint().unwrap_err().reason(), "DISK_FULL");
     let before = rig.contents().await;
     assert_eq!(before["a"].1[0].2, "\"acknowledged\"");
+    assert_eq!(rig.store.health().unwrap_err().reason(), "DISK_FULL");
     let refused = rig.append("a", "x", "refused").await;
     assert_eq!(
         cause(refused.unwrap_err()),
@@ -146,6 +148,7 @@ async fn a_full_disk_refuses_writes_and_allows_reads_and_deletion() {
                 .unwrap()
         );
         eventually(async || rig.append("a", "x", " again").await).await;
+        rig.store.health().unwrap();
         rig.journal.checkpoint().unwrap();
         let after = power_cut(&rig).contents().await;
         assert_eq!(

@@ -2,11 +2,15 @@
 
 use std::sync::Arc;
 
+use std::sync::LazyLock;
+
 use compact_str::CompactString;
+use prometheus::IntCounter;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use crate::error::Error;
+use crate::metrics;
 use crate::stream::{self, Place};
 use crate::timeline::Entities;
 
@@ -31,6 +35,16 @@ pub enum Status {
     Executed,
     Failed,
     Skipped,
+}
+
+impl Status {
+    /// Adds one record to the metrics.
+    pub(super) fn count(self) {
+        static COUNTERS: LazyLock<[IntCounter; 3]> = LazyLock::new(|| {
+            ["executed", "failed", "skipped"].map(|it| metrics::RECORDS.with_label_values(&[it]))
+        });
+        COUNTERS[self as usize].inc();
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -158,6 +158,9 @@ impl Runner {
         };
         block.summary.counts.add(result.status);
         self.counts.add(result.status);
+        if matches!(desk, Desk::Session(_)) && !self.ledger.has_replayed() {
+            result.status.count();
+        }
         if let Some(problem) = &result.problem {
             if result.status == Status::Skipped {
                 block.results.failed(&result.name);
