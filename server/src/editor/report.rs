@@ -1,8 +1,6 @@
 //! What a run tells its caller. The protos describe each field.
 
-use std::sync::Arc;
-
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use compact_str::CompactString;
 use prometheus::IntCounter;

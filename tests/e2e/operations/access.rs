@@ -187,6 +187,8 @@ async fn the_session_that_is_checked_is_the_one_that_the_handler_reads() {
 
     let two_messages = [wire::framed(&own), wire::framed(&other)].concat();
     let answer = Answer::to(request(), wire::bytes(two_messages)).await;
+    answer.finish().await.unwrap_err();
+    let answer = Answer::to(request(), wire::body(&naming("ours"))).await;
     answer.finish().await.unwrap();
     let cut = wire::framed(&[own, other].concat())[..13].to_vec();
     let answer = Answer::to(request(), wire::bytes(cut)).await.finish().await;
