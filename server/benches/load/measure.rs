@@ -11,7 +11,7 @@ use tokio::task::JoinSet;
 use crate::daemon::Daemon;
 
 pub const SCENE: &str = "scene";
-const RUNS: usize = 3;
+const RUNS: usize = 5;
 
 #[derive(Clone, Copy)]
 pub enum Length {
@@ -44,6 +44,36 @@ impl fmt::Display for Figures {
     }
 }
 
+#[derive(Clone, Copy)]
+pub struct Stopwatch {
+    server_pid: u32,
+    started: Instant,
+    cpu_before: Duration,
+}
+
+impl Stopwatch {
+    pub fn start(server_pid: u32) -> Self {
+        Self {
+            server_pid,
+            cpu_before: cpu_time(server_pid),
+            started: Instant::now(),
+        }
+    }
+
+    /// The figures of calls that took these times.
+    pub fn stop(self, mut latencies: Vec<Duration>) -> Figures {
+        let (elapsed, calls) = (self.started.elapsed(), latencies.len());
+        let cpu = (cpu_time(self.server_pid) - self.cpu_before) / calls as u32;
+        latencies.sort_unstable();
+        Figures {
+            per_second: calls as f64 / elapsed.as_secs_f64(),
+            p50: latencies[calls / 2],
+            p99: latencies[calls * 99 / 100],
+            cpu,
+        }
+    }
+}
+
 /// Runs `callers` loops of `call(caller, round)`, each waiting for its last answer.
 pub async fn drive<F>(
     server_pid: u32,
@@ -54,14 +84,14 @@ pub async fn drive<F>(
 where
     F: Future<Output = ()> + Send,
 {
-    let (started, cpu_before) = (Instant::now(), cpu_time(server_pid));
+    let stopwatch = Stopwatch::start(server_pid);
     let mut loops = JoinSet::new();
     for caller in 0..callers {
         let call = call.clone();
         loops.spawn(async move {
             let mut latencies = Vec::new();
             while match length {
-                Length::Time(time) => started.elapsed() < time,
+                Length::Time(time) => stopwatch.started.elapsed() < time,
                 Length::Calls(calls) => latencies.len() * callers + caller < calls,
             } {
                 let sent = Instant::now();
@@ -71,15 +101,7 @@ where
             latencies
         });
     }
-    let mut latencies = loops.join_all().await.concat();
-    let (elapsed, calls) = (started.elapsed(), latencies.len());
-    latencies.sort_unstable();
-    Figures {
-        per_second: calls as f64 / elapsed.as_secs_f64(),
-        p50: latencies[calls / 2],
-        p99: latencies[calls * 99 / 100],
-        cpu: (cpu_time(server_pid) - cpu_before) / calls as u32,
-    }
+    stopwatch.stop(loops.join_all().await.concat())
 }
 
 /// The middle one of several runs, by `rank`.
@@ -157,8 +179,8 @@ pub async fn seed(
 }
 
 /// A line of the kernel's status of the server, such as `VmRSS`, in MiB.
-pub fn memory(daemon: &Daemon, name: &str) -> f64 {
-    let status = std::fs::read_to_string(format!("/proc/{}/status", daemon.pid())).unwrap();
+pub fn memory(pid: u32, name: &str) -> f64 {
+    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
     let line = status.lines().find(|line| line.starts_with(name)).unwrap();
     line.split_whitespace()
         .nth(1)

@@ -112,7 +112,7 @@ pub async fn neighbours() {
             _ = stream(&session, "", &text) => {}
             () = calls => {}
         }
-        let peak = memory(&daemon, "VmHWM");
+        let peak = memory(daemon.pid(), "VmHWM");
         println!("  {name:<18} peak {peak:>4.0} MiB  slowest other call {slowest:>8.2?}");
     }
 }

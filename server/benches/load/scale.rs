@@ -51,7 +51,7 @@ pub async fn history() {
             .version as usize;
         println!(
             "  from {target:>7} events  {figures}  memory {:.1} MiB",
-            memory(&daemon, "VmRSS")
+            memory(daemon.pid(), "VmRSS")
         );
     }
 
@@ -177,7 +177,7 @@ pub async fn sessions() {
         ..Default::default()
     };
     timed("list them", client.scenes().list_sessions(list)).await;
-    println!("  peak memory {:.1} MiB", memory(&daemon, "VmHWM"));
+    println!("  peak memory {:.1} MiB", memory(daemon.pid(), "VmHWM"));
     let stop = async {
         daemon.stop().await;
         Ok::<_, ()>(())

@@ -26,7 +26,7 @@ pub async fn patches() {
 
 pub async fn reads() {
     let daemon = Daemon::start();
-    println!("  idle memory {:.1} MiB", memory(&daemon, "VmRSS"));
+    println!("  idle memory {:.1} MiB", memory(daemon.pid(), "VmRSS"));
     let client = daemon.client().await;
     seed(&client, "s", 64, &json!({"status": "-".repeat(187)})).await;
     let stub = client.scenes();

@@ -1,0 +1,211 @@
+//! The yardstick: etcd and scened in turn, from the same generator, with default settings and
+//! every write synced. It needs `etcd` on the `PATH`, such as Debian's `etcd-server`.
+
+mod rival;
+mod streams;
+mod wire;
+
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
+
+use bytes::Bytes;
+use prost::Message;
+use scened_client::proto::{GetSceneRequest, WatchScenesRequest};
+use serde_json::json;
+use tokio::task::JoinSet;
+
+use self::rival::{Etcd, Key};
+use self::wire::Rpc;
+use crate::daemon::Daemon;
+use crate::measure::*;
+
+const PATCH: &str = "/scened.v1.SceneService/PatchScene";
+
+/// Both servers, each holding 200 bytes under each of `names`: keys there, sessions here.
+struct Pair {
+    etcd: Etcd,
+    daemon: Daemon,
+    names: Arc<[String]>,
+}
+
+impl Pair {
+    async fn start(names: usize) -> Self {
+        let (etcd, daemon) = (Etcd::start().await, Daemon::start());
+        let content = json!({"progress": 1_000_000_000, "status": "-".repeat(165)});
+        let sessions = seed(&daemon.client().await, "s", names, &content).await;
+        let names: Arc<[_]> = sessions.iter().map(|it| it.id().to_owned()).collect();
+        let put = Rpc::connect(&etcd.address, rival::PUT).await;
+        for name in &*names {
+            put.clone().call(rival::put(name, 0)).await;
+        }
+        Self {
+            etcd,
+            daemon,
+            names,
+        }
+    }
+
+    /// Each caller sends `request(its name, round)` again and again, for a moment.
+    async fn calls<M: Message + 'static>(
+        &self,
+        (address, pid): (&str, u32),
+        path: &str,
+        callers: usize,
+        request: fn(&str, usize) -> M,
+    ) -> Figures {
+        let (rpc, names) = (Rpc::connect(address, path).await, self.names.clone());
+        let call = move |caller: usize, round| {
+            rpc.clone()
+                .call(request(&names[caller % names.len()], round))
+        };
+        drive(pid, callers, BRIEF, call).await
+    }
+
+    fn theirs(&self) -> (&str, u32) {
+        (&self.etcd.address, self.etcd.pid())
+    }
+
+    fn ours(&self) -> (&str, u32) {
+        (&self.daemon.address, self.daemon.pid())
+    }
+
+    async fn puts(&self, callers: usize) -> Figures {
+        self.calls(self.theirs(), rival::PUT, callers, rival::put)
+            .await
+    }
+}
+
+/// Prints the middle one of several runs, by the ratio of its rates.
+async fn compare(title: &str, in_turn: impl AsyncFnMut() -> (Figures, Figures)) {
+    let ratio = |(theirs, ours): &(Figures, Figures)| ours.per_second / theirs.per_second;
+    let run = median(ratio, in_turn).await;
+    println!(
+        "  {title}: {:.2}x\n    etcd    {}\n    scened  {}",
+        ratio(&run),
+        run.0,
+        run.1
+    );
+}
+
+pub async fn etcd() {
+    let pair = Pair::start(1).await;
+    let [theirs, ours] = [pair.theirs(), pair.ours()].map(|(_, pid)| memory(pid, "VmRSS"));
+    println!("  Idle memory: etcd {theirs:.1} MiB, scened {ours:.1} MiB");
+    drop(pair);
+
+    for (callers, names) in [(1, 1), (64, 64), (64, 1), (256, 256), (256, 1)] {
+        let pair = Pair::start(names).await;
+        let patches = async || pair.calls(pair.ours(), PATCH, callers, patch_request).await;
+        let title = format!("Writes by {callers} to {names}");
+        compare(&title, async || (pair.puts(callers).await, patches().await)).await;
+    }
+
+    let pair = Pair::start(64).await;
+    compare("Reads by 64", async || {
+        let range = |key: &str, _| Key { key: key.into() };
+        let get = |session_id: &str, _| GetSceneRequest {
+            session_id: session_id.into(),
+            scene_id: SCENE.into(),
+            history_limit: Some(0),
+            ..Default::default()
+        };
+        (
+            pair.calls(pair.theirs(), rival::RANGE, 64, range).await,
+            pair.calls(pair.ours(), "/scened.v1.SceneService/GetScene", 64, get)
+                .await,
+        )
+    })
+    .await;
+    compare("Deliveries to 1,000 watchers", deliveries).await;
+    compare("Records on one stream, against writes by 64", async || {
+        (pair.puts(64).await, streams::records(100_000, 2048).await)
+    })
+    .await;
+    compare(
+        "Closing brace to durable result, against writes by 1",
+        async || (pair.puts(1).await, streams::records(5000, 1).await),
+    )
+    .await;
+    drop(pair);
+
+    let crowd = median(
+        |it: &Figures| it.p99.as_secs_f64(),
+        async || streams::crowd(1000).await,
+    )
+    .await;
+    let cores = crowd.per_second * crowd.cpu.as_secs_f64();
+    println!("  1,000 streams of 100 tokens a second: {cores:.2} cores\n    scened  {crowd}");
+}
+
+async fn deliveries() -> (Figures, Figures) {
+    let pair = Pair::start(1).await;
+    let name = &pair.names[0];
+    let their_watch = rival::WatchRequest {
+        create: Some(Key { key: name.clone() }),
+    };
+    let our_watch = WatchScenesRequest {
+        session_id: name.clone(),
+        ..Default::default()
+    };
+    let their_events = |message| rival::WatchResponse::decode(message).unwrap().events.len();
+    let watch = "/scened.v1.SceneService/WatchScenes";
+    (
+        fan_out(
+            pair.theirs(),
+            (rival::WATCH, their_watch),
+            their_events,
+            rival::PUT,
+            |round| rival::put("s-0", round),
+        )
+        .await,
+        fan_out(
+            pair.ours(),
+            (watch, our_watch),
+            |_| 1,
+            PATCH,
+            |round| patch_request("s-0", round),
+        )
+        .await,
+    )
+}
+
+/// Eight callers write one name that a thousand watch. The wait of a watcher's nth event
+/// starts when the nth write was sent.
+async fn fan_out<W: Message + 'static>(
+    (address, pid): (&str, u32),
+    (watch_path, watch): (&str, impl Message),
+    events_in: fn(Bytes) -> usize,
+    write_path: &str,
+    write: fn(usize) -> W,
+) -> Figures {
+    const WATCHERS: usize = 1000;
+    const WRITES: usize = 1000;
+    let sent: Arc<[OnceLock<Instant>]> = (0..WRITES).map(|_| OnceLock::new()).collect();
+    let (rpc, mut watchers) = (Rpc::connect(address, watch_path).await, JoinSet::new());
+    for _ in 0..WATCHERS {
+        let (mut requests, mut answers) = rpc.clone().open().await;
+        requests.send_last(&watch);
+        // etcd's confirmation, or scened's snapshot.
+        answers.next().await.unwrap();
+        let sent = sent.clone();
+        watchers.spawn(async move {
+            let mut waits = Vec::with_capacity(WRITES);
+            while waits.len() < WRITES {
+                for _ in 0..events_in(answers.next().await.unwrap()) {
+                    waits.push(sent[waits.len()].get().unwrap().elapsed());
+                }
+            }
+            waits
+        });
+    }
+    let (rpc, stopwatch) = (
+        Rpc::connect(address, write_path).await,
+        Stopwatch::start(pid),
+    );
+    let call = move |_, round| {
+        sent.iter().find(|time| time.set(Instant::now()).is_ok());
+        rpc.clone().call(write(round))
+    };
+    drive(pid, 8, Length::Calls(WRITES), call).await;
+    stopwatch.stop(watchers.join_all().await.concat())
+}
