@@ -23,6 +23,8 @@ async fn the_demo_builds_its_scene_once_however_often_it_runs() {
                 .any(|line| line.starts_with("25 records executed, 0 failed")),
             "{lines:#?}"
         );
+        let viewer = format!("Watch at http://{}/#session=demo", daemon.address);
+        assert!(lines.contains(&viewer), "{lines:#?}");
         let timeline = content(&daemon.session("demo").await, "comp-1").await;
         assert_eq!(timeline["clips"].as_object().unwrap().len(), 8);
         daemon.stop().await;

@@ -181,12 +181,14 @@ impl Serve {
         let mut interrupt = signal(SignalKind::interrupt())?;
         let mut terminate = signal(SignalKind::terminate())?;
 
-        let server = Server::start(self.config()?).await?;
+        let config = self.config()?;
+        let server = Server::start(config.clone()).await?;
         tracing::info!(data_dir = %self.data_dir.display(), "serving");
         say!("listening on {}", server.address());
         let demo = self
             .demo
-            .then(|| tokio::spawn(demo::play(server.address())));
+            .then(|| demo::play(&server, &config))
+            .transpose()?;
 
         tokio::select! {
             _ = interrupt.recv() => {}

@@ -143,3 +143,12 @@ fn a_server_does_not_start_in_an_unsafe_way() {
     assert!(complaint(None, &["token", "--session", "s"]).contains("SCENED_SECRET"));
     assert!(complaint(Some(SECRET), &["token", "--session", "a/b"]).contains("not a valid id"));
 }
+
+#[test]
+fn the_demo_plays_on_a_server_with_a_secret_and_prints_no_credential() {
+    let mut daemon = guarded(&["--demo"]);
+    let lines = daemon.output.take().unwrap().map(Result::unwrap);
+    let lines = Vec::from_iter(lines.take_while(|line| !line.starts_with("Still serving")));
+    let printed = lines.join("\n");
+    assert!(printed.contains("executed, 0 failed") && !printed.contains("token"));
+}

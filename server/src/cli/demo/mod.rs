@@ -1,15 +1,17 @@
 //! `scened serve --demo`: plays a bundled reply into the server, as a model's backend would.
 
-use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
 use scened_client::Client;
 use scened_client::proto::RecordResult;
 use scened_client::proto::stream_editor_response::Event;
+use tokio::task::JoinHandle;
 use tokio_stream::StreamExt;
 
 use super::say;
+use crate::api::{Config, Secret, Server};
 use crate::document::{Json, to_text};
+use crate::error::Result;
 
 const REPLY: &str = include_str!("scene.md");
 const SESSION: &str = "demo";
@@ -17,18 +19,39 @@ const SESSION: &str = "demo";
 const TOKEN_BYTES: usize = 4;
 const TOKEN_INTERVAL: Duration = Duration::from_millis(4);
 
-pub(super) async fn play(address: SocketAddr) {
-    if let Err(error) = stream_reply(address).await {
-        tracing::error!(%error, "the demo failed");
-    }
+/// Far longer than the reply takes.
+const CREDENTIAL_LIFETIME: Duration = Duration::from_secs(600);
+
+pub(super) fn play(server: &Server, config: &Config) -> Result<JoinHandle<()>> {
+    let mint = |secret: &Secret| secret.mint(SESSION, false, CREDENTIAL_LIFETIME);
+    let credential = config.secret.as_ref().map(mint).transpose()?;
+    let scheme = if config.tls.is_some() {
+        "https"
+    } else {
+        "http"
+    };
+    let viewer = format!("{scheme}://{}/#session={SESSION}", server.address());
+    let client = Client::new(server.grpc());
+    Ok(tokio::spawn(async move {
+        if let Err(error) = stream_reply(client, credential, &viewer).await {
+            tracing::error!(%error, "the demo failed");
+        }
+    }))
 }
 
-async fn stream_reply(address: SocketAddr) -> scened_client::Result<()> {
-    let client = Client::connect(format!("http://{address}")).await?;
+async fn stream_reply(
+    mut client: Client,
+    credential: Option<String>,
+    viewer: &str,
+) -> scened_client::Result<()> {
+    if let Some(credential) = credential {
+        client = client.token(&credential)?;
+    }
     let session = client.session(SESSION).agent("demo");
     let tokens = Vec::from_iter(REPLY.as_bytes().chunks(TOKEN_BYTES).map(Vec::from));
     let tokens = tokio_stream::iter(tokens).throttle(TOKEN_INTERVAL);
 
+    say!("\nWatch at {viewer}");
     say!(
         "\nStreaming a model's reply into session \"{SESSION}\", {TOKEN_BYTES} bytes at a time:\n"
     );
@@ -49,19 +72,12 @@ async fn stream_reply(address: SocketAddr) -> scened_client::Result<()> {
             Event::Problem(problem) => say!("{}", problem.message),
             Event::Finished(summary) => {
                 let failed = summary.failed + summary.skipped;
-                say!(
-                    "\n{} records executed, {failed} failed. To read the timeline:\n",
-                    summary.executed
-                );
+                say!("\n{} records executed, {failed} failed.", summary.executed);
             }
             _ => {}
         }
     }
-    let request = format!(
-        r#"{{"session_id":"{SESSION}","scene_id":"comp-1","history_limit":0,"as_value":true}}"#
-    );
-    say!("  grpcurl -plaintext -d '{request}' \\\n    {address} scened.v1.SceneService/GetScene\n");
-    say!("Still serving; Ctrl-C stops.");
+    say!("Still serving; Ctrl-C stops. Play it, and scrub its history, at {viewer}");
     Ok(())
 }
 
