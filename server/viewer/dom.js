@@ -93,9 +93,9 @@ export function slide(slider, { min, max, value, text }) {
  * Scrolls an element's panel, and never the page, just far enough to show it.
  * @param {HTMLElement} panel
  * @param {Element} element
+ * @param {number} margin
  */
-export function bringIntoView(panel, element) {
-  const margin = 8;
+export function bringIntoView(panel, element, margin) {
   const [outer, inner] = [panel.getBoundingClientRect(), element.getBoundingClientRect()];
   const [above, below] = [inner.top - outer.top - margin, inner.bottom - outer.bottom + margin];
   if (above < 0 && below < 0) panel.scrollTop += Math.max(above, below);

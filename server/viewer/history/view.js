@@ -9,6 +9,9 @@ import { describe } from "./describe.js";
 
 /** @typedef {{version: number, selected: boolean, agent: string, action: string, detail: string, time: string}} Line */
 
+/** The pixels of the list to show around the chosen change. */
+const CONTEXT = 50;
+
 const bar = byId("history-bar");
 const slider = byId("version", HTMLInputElement);
 const list = byId("changes");
@@ -40,10 +43,8 @@ function drawLine(element, { version, selected, agent, action, detail, time }) {
   fill(
     element,
     set(avatar, { "aria-hidden": true }),
-    h("b", "cut", action),
-    h("small", "", `v${version}`),
-    h("small", "cut", dotted(agent, detail)),
-    h("small", "", time),
+    h("p", "", h("b", "cut", action), h("small", "", `v${version}`)),
+    h("p", "", h("small", "cut", dotted(agent, detail)), h("small", "", time)),
   );
 }
 
@@ -62,7 +63,7 @@ function drawBar({ log, version, pinned }, timeline) {
     text: dotted(label, agent, action, detail),
   });
   say(byId("version-label"), label);
-  bar.style.setProperty("--digits", String(number(log.latest).length));
+
   bar.classList.toggle("past", pinned !== undefined);
   const gone = version < log.firstEvent && "Older history was compacted";
   fill(
@@ -101,7 +102,7 @@ function drawList({ log, version }, timeline) {
   const compacted = firstEvent > 1 && bottom <= firstEvent;
   const note = `History begins at version ${number(log.oldest)}. What came before was compacted away, which frees disk space.`;
   say(byId("history-note"), compacted ? note : "");
-  if (selected && revealed !== version) bringIntoView(byId("history-panel"), selected);
+  if (selected && revealed !== version) bringIntoView(byId("history-panel"), selected, CONTEXT);
   revealed = version;
 }
 

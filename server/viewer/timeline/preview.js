@@ -78,7 +78,7 @@ export class Preview {
       const old = byId("picture", HTMLImageElement);
       old.replaceWith(picture);
       URL.revokeObjectURL(old.src);
-      note(notDrawn.length ? `Not drawn: ${notDrawn.join("; ")}` : "");
+      note(notDrawn.length ? `Not drawn as written:  ${notDrawn.join("; ")}` : "");
     } catch (error) {
       URL.revokeObjectURL(picture.src);
       // While the server is away, the last picture stays.

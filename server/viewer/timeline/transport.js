@@ -22,8 +22,10 @@ export class Transport {
     this.#moved = moved;
     slider.addEventListener("input", () => this.scrub(slider.valueAsNumber / this.#rate));
     button.addEventListener("click", () => this.toggle());
-    byId("timeline").addEventListener("keydown", (event) => {
-      if (event.key !== " " || event.target instanceof HTMLButtonElement) return;
+    addEventListener("keydown", (event) => {
+      // Space is taken only where it would do nothing else.
+      const free = document.activeElement?.matches("body, #main, #main :not(button, [type=radio])");
+      if (event.key !== " " || !free || byId("timeline").hidden) return;
       event.preventDefault();
       this.toggle();
     });

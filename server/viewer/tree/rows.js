@@ -1,9 +1,11 @@
 // Lays a JSON value out as the rows that show. Their number follows what is open, not the value's
 // size: a long list is folded into ranges, and a long string is cut.
 
-import { brief, count, number } from "../format.js";
+import { brief } from "../format.js";
+import { Members, glance, isContainer, isLong, stringRuns } from "./values.js";
 
 /** @import { Touch } from "../history/touches.js" */
+/** @import { Run } from "./values.js" */
 
 /**
  * @typedef {object} Row
@@ -11,10 +13,8 @@ import { brief, count, number } from "../format.js";
  * @property {string} [parent]
  * @property {number} depth
  * @property {string} [name]
- * @property {"key" | "index"} [nameKind]
- * @property {"string" | "number" | "keyword" | "summary"} kind
- * @property {string} text
- * @property {number} [fresh] How many characters at the end of a string were just appended.
+ * @property {boolean} [indexed] Its name is a position in an array.
+ * @property {Run[]} runs
  * @property {boolean} [open] Absent if there is nothing to open.
  * @property {"here" | "above" | "inside"} [change] Where the latest change is, seen from this row.
  * @property {string} [badge]
@@ -26,12 +26,11 @@ import { brief, count, number } from "../format.js";
  */
 
 const RANGE = 100;
-/** A closed row shows this many members, and this many characters of each. */
-const [GLANCED, GLANCE] = [4, 24];
-const SHORT_STRING = 1500;
+const LONGEST_NAME = 500;
 /** Past this many rows, nothing more opens by itself, but for the way to a change. */
 const ROW_BUDGET = 300;
 const REVEAL_BUDGET = 1000;
+const ADDED = /** @type {const} */ ({ change: "here", badge: "added" });
 const INSIDE = /** @type {const} */ ({ change: "inside", badge: "changed inside" });
 
 /** @returns {Marks} */
@@ -55,67 +54,17 @@ function marksOf(touches) {
 }
 
 /**
- * @param {unknown} value
- * @returns {value is Record<string, unknown>}
+ * Whether the latest change touched any member in a range.
+ * @param {Marks | undefined} marks
+ * @param {Members} members
+ * @param {number} from
+ * @param {number} to
  */
-const isContainer = (value) => typeof value === "object" && value !== null;
-
-/**
- * A value in a few characters.
- * @param {unknown} value
- */
-function glance(value) {
-  if (typeof value === "string") return `"${brief(value, GLANCE).replaceAll("\n", " ")}"`;
-  if (isContainer(value)) return Array.isArray(value) ? "[…]" : "{…}";
-  return String(value);
-}
-
-/** An object's or array's members, by position. */
-class Members {
-  /** @param {Record<string, unknown>} value */
-  constructor(value) {
-    this.value = value;
-    this.keys = Array.isArray(value) ? undefined : Object.keys(value);
-    this.length = this.keys?.length ?? Number(value.length);
-  }
-
-  /** @param {number} index */
-  key(index) {
-    return this.keys?.[index] ?? String(index);
-  }
-
-  /** Its summary says all, as for a row of a table. */
-  get fitsOneLine() {
-    const isShort = (/** @type {unknown} */ value) =>
-      typeof value === "string" ? value.length <= GLANCE : !isContainer(value);
-    return this.length <= GLANCED && Object.values(this.value).every(isShort);
-  }
-
-  /** @param {boolean} open A closed one shows its first members. */
-  summary(open) {
-    const [left, right] = this.keys ? "{}" : "[]";
-    const size = count(this.length, this.keys ? "key" : "item");
-    if (this.length === 0) return `${left}${right}`;
-    if (open) return `${left}${size}${right}`;
-    const first = Array.from({ length: Math.min(this.length, GLANCED) }, (_, index) => {
-      const key = this.key(index);
-      return `${this.keys ? `${brief(key, GLANCE)}: ` : ""}${glance(this.value[key])}`;
-    });
-    return `${left}${first.join(", ")}${this.length > GLANCED ? `, … ${size}` : ""}${right}`;
-  }
-
-  /**
-   * Whether the latest change touched any member in a range.
-   * @param {Marks | undefined} marks
-   * @param {number} from
-   * @param {number} to
-   */
-  touched(marks, from, to) {
-    if (!marks) return false;
-    if (this.keys) return this.keys.slice(from, to).some((key) => marks.below.has(key));
-    const inRange = (/** @type {string} */ key) => Number(key) >= from && Number(key) < to;
-    return to > this.length - marks.appended || [...marks.below.keys()].some(inRange);
-  }
+function touchesRange(marks, { keys, length }, from, to) {
+  if (!marks) return false;
+  if (keys) return keys.slice(from, to).some((key) => marks.below.has(key));
+  const inRange = (/** @type {string} */ key) => Number(key) >= from && Number(key) < to;
+  return to > length - marks.appended || [...marks.below.keys()].some(inRange);
 }
 
 /** What is open. What has been on the screen stays as it was, so that nothing jumps. */
@@ -140,78 +89,71 @@ export function layOut(content, touches, folds, openDepth) {
   let opened = [...before.values()].filter(Boolean).length;
 
   /**
+   * Whether a row starts open: decided when it first invites that, by the room that is left.
    * @param {string} key
-   * @param {boolean} inviting It should start open, if there is room.
+   * @param {boolean} inviting
+   */
+  function startsOpen(key, inviting) {
+    if (!inviting && !before.has(key)) return false;
+    const open = before.get(key) ?? Math.max(rows.length, opened) < ROW_BUDGET;
+    if (open && !before.has(key)) opened += 1;
+    folds.usual.set(key, open);
+    return open;
+  }
+
+  /**
+   * @param {string} key
+   * @param {boolean} inviting
    * @param {boolean} holdsChange
    */
   function isOpen(key, inviting, holdsChange) {
-    const usual = before.get(key) ?? (inviting && Math.max(rows.length, opened) < ROW_BUDGET);
-    if (usual && !before.has(key)) opened += 1;
-    folds.usual.set(key, usual);
+    const usual = startsOpen(key, inviting);
     return folds.chosen.get(key) ?? (usual || (holdsChange && rows.length < REVEAL_BUDGET));
   }
 
   /**
-   * @param {Omit<Row, "kind" | "text">} row
+   * @param {Omit<Row, "runs">} row
    * @param {unknown} value
-   * @param {Marks | undefined} marks
+   * @param {Marks} [marks]
    */
   function addValue(row, value, marks) {
     if (marks?.badge) row = { ...row, change: "here", badge: marks.badge };
     if (isContainer(value)) return addContainer(row, new Members(value), marks);
+    if (typeof value !== "string") return void rows.push({ ...row, runs: [glance(value)] });
     if (marks?.appended) row = { ...row, change: "here", badge: "appended" };
-    if (typeof value === "string") return addString(row, value, marks?.appended);
-    const kind = value === null || typeof value === "boolean" ? "keyword" : "number";
-    rows.push({ ...row, kind, text: String(value) });
+    const open = isLong(value) ? isOpen(row.key, false, false) : undefined;
+    rows.push({ ...row, open, runs: stringRuns(value, open !== false, marks?.appended ?? 0) });
   }
 
   /**
-   * @param {Omit<Row, "kind" | "text">} row
-   * @param {string} value
-   * @param {number | undefined} fresh
-   */
-  function addString(row, value, fresh) {
-    const open = value.length > SHORT_STRING ? (folds.chosen.get(row.key) ?? false) : undefined;
-    if (open !== false) return void rows.push({ ...row, kind: "string", text: value, fresh, open });
-    const [head, tail] = [value.slice(0, SHORT_STRING / 3), value.slice((-2 * SHORT_STRING) / 3)];
-    const text = `${head} […${count(value.length - SHORT_STRING, "character")}…] ${tail}`;
-    rows.push({ ...row, kind: "string", text, fresh: Math.min(fresh ?? 0, tail.length), open });
-  }
-
-  /**
-   * @param {Omit<Row, "kind" | "text">} row
+   * @param {Omit<Row, "runs">} row
    * @param {Members} members
    * @param {Marks | undefined} marks
    */
   function addContainer(row, members, marks) {
     const inviting = row.depth === 0 || (row.depth < openDepth && !members.fitsOneLine);
-    const open = members.length > 0 ? isOpen(row.key, inviting, Boolean(marks)) : undefined;
-    /** @type {Row} */
-    const shown = { ...row, kind: "summary", text: members.summary(Boolean(open)), open };
+    const holdsChange = Boolean(marks?.below.size || marks?.appended);
+    const open = members.length > 0 ? isOpen(row.key, inviting, holdsChange) : undefined;
+    const shown = { ...row, runs: members.summary(Boolean(open)), open };
     if (marks?.removed.length) {
       const names = brief(marks.removed.slice(0, 20).join(", "), 60);
-      rows.push({
-        ...shown,
-        change: "here",
-        badge: `removed ${members.keys ? "" : "item "}${names}`,
-      });
+      const badge = `removed ${members.keys ? "" : "item "}${names}`;
+      rows.push({ ...shown, change: "here", badge });
     } else {
-      rows.push(marks && !open && !row.change ? { ...shown, ...INSIDE } : shown);
+      rows.push(holdsChange && !open && !row.change ? { ...shown, ...INSIDE } : shown);
     }
-    if (open) addMembers(shown, row.key, members, marks, 0, members.length);
+    if (open) addMembers(shown, { pointer: row.key, members, marks }, 0, members.length);
   }
 
   /**
+   * Adds the members from one position to another: a row each, or else a row for each range.
    * @param {Row} parent
-   * @param {string} pointer The container's.
-   * @param {Members} members
-   * @param {Marks | undefined} marks
+   * @param {{pointer: string, members: Members, marks: Marks | undefined}} container
    * @param {number} from
    * @param {number} to
    */
-  function addMembers(parent, pointer, members, marks, from, to) {
-    let span = 1;
-    while (span * RANGE < to - from) span *= RANGE;
+  function addMembers(parent, container, from, to) {
+    const { pointer, members, marks } = container;
     const within = parent.change === "here" || parent.change === "above";
     /** @type {Pick<Row, "parent" | "depth" | "change">} */
     const place = {
@@ -219,36 +161,37 @@ export function layOut(content, touches, folds, openDepth) {
       depth: parent.depth + 1,
       change: within ? "above" : undefined,
     };
+    let span = 1;
+    while (span * RANGE < to - from) span *= RANGE;
 
     for (let index = from; index < to; index += span) {
       if (span === 1) {
         const name = members.key(index);
         const key = `${pointer}/${name.replaceAll("~", "~0").replaceAll("/", "~1")}`;
-        const nameKind = members.keys ? "key" : "index";
-        const row = { ...place, key, name: brief(name, SHORT_STRING) || '""' };
-        if (marks && !members.keys && index >= members.length - marks.appended) {
-          addValue(
-            { ...row, nameKind, change: "here", badge: "added" },
-            members.value[name],
-            undefined,
-          );
-        } else {
-          addValue({ ...row, nameKind }, members.value[name], marks?.below.get(name));
-        }
+        const row = {
+          ...place,
+          key,
+          name: brief(name, LONGEST_NAME) || '""',
+          indexed: !members.keys,
+        };
+        const appended = row.indexed && index >= members.length - (marks?.appended ?? 0);
+        addValue(
+          appended ? { ...row, ...ADDED } : row,
+          members.value[name],
+          marks?.below.get(name),
+        );
         continue;
       }
       const end = Math.min(index + span, to);
       // No pointer has a "~" before an "r".
       const key = `${pointer}~r${index}+${span}`;
-      const touched = members.touched(marks, index, end);
+      const touched = touchesRange(marks, members, index, end);
       const open = isOpen(key, false, touched);
-      const label = (/** @type {number} */ at) =>
-        members.keys ? brief(members.key(at), GLANCE) : number(at);
-      const text = `${label(index)} … ${label(end - 1)}`;
+      const label = `${members.shortKey(index)} … ${members.shortKey(end - 1)}`;
       /** @type {Row} */
-      const range = { ...place, key, kind: "summary", text, open };
+      const range = { ...place, key, runs: [["summary", label]], open };
       rows.push(touched && !open ? { ...range, ...INSIDE } : range);
-      if (open) addMembers(range, pointer, members, marks, index, end);
+      if (open) addMembers(range, container, index, end);
     }
   }
 

@@ -8,6 +8,8 @@ import { Folds, layOut } from "./rows.js";
 /** @import { Row } from "./rows.js" */
 /** @import { Touch } from "../history/touches.js" */
 
+/** The pixels to show around a change. */
+const CONTEXT = 72;
 let serial = 0;
 
 /**
@@ -21,13 +23,10 @@ function drawRow(element, row) {
     "data-change": row.change,
   });
   element.style.setProperty("--depth", String(row.depth));
-  const cut = Math.max(0, row.text.length - (row.fresh ?? 0));
-  const quote = row.kind === "string" && '"';
-  const fresh = cut < row.text.length && h("mark", "", row.text.slice(cut));
   fill(
     element,
-    row.name && h("span", row.nameKind, row.name),
-    h("span", row.kind, quote, row.text.slice(0, cut), fresh, quote),
+    row.name && h("span", row.indexed ? "index" : "key", row.name),
+    ...row.runs.map(([kind, text]) => text && h(kind === "fresh" ? "mark" : "span", kind, text)),
     row.badge && h("span", "badge", row.badge),
   );
 }
@@ -96,7 +95,7 @@ export class Tree {
     this.#draw();
     const changed = this.#element.querySelector("[data-change=here]");
     if (changed && this.#isLeftAlone()) {
-      bringIntoView(this.#element, changed.querySelector("mark") ?? changed);
+      bringIntoView(this.#element, changed.querySelector("mark") ?? changed, CONTEXT);
     }
   }
 

@@ -30,7 +30,7 @@ test("the latest change is marked in every patch mode, live and in history", asy
     [
       "json_patch",
       [{ op: "remove", path: "/style/size" }],
-      "style{1 key}removed size",
+      "style{a/b: 3}removed size",
       "Removed /style/size",
     ],
     ["replace", "done", '"done"changed', "Replaced the content"],
@@ -113,6 +113,22 @@ test("a deleted scene keeps its history, and a deleted session is watched on", a
   await session.create("count", { count: "again" }, { sceneId: "notes" });
   await shows(page, "#content", /again/);
   await shows(page, "#version-event", "counter · Created the scene");
+});
+
+test("a hidden tab gives its connection back, and catches up when it shows", async (t) => {
+  const session = await counting("hidden", 2);
+  const page = await visit(t, "session=hidden");
+  await shows(page, CHANGED, "count2changed");
+  const hide = (value) => {
+    Object.defineProperty(document, "hidden", { value, configurable: true });
+    document.dispatchEvent(new Event("visibilitychange"));
+  };
+  const ended = page.waitForEvent("requestfailed", (call) => call.url().endsWith("/WatchScenes"));
+  await page.evaluate(hide, true);
+  await ended;
+  await session.patch("notes", { count: 3 });
+  await page.evaluate(hide, false);
+  await shows(page, CHANGED, "count3changed");
 });
 
 test("sessions and scenes are listed as they appear, and found by name", async (t) => {

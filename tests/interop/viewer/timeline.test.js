@@ -85,6 +85,24 @@ test("at most two frames are under way, and the last one asked for shows", async
   assert.equal(frames.length, 3);
 });
 
+test("a frame whose SVG is too heavy for the page comes as pixels", async (t) => {
+  const replicator = {
+    enabled: true,
+    count: { x: 200, y: 100 },
+    spacing: { x: 9, y: 9 },
+    userLimit: 20_000,
+  };
+  const appearances = [{ id: "fill", kind: "color-fill", color: { r: 1, g: 0, b: 0 } }];
+  const motion = { shape: { size: { w: 12, h: 12 } }, appearances, replicator };
+  await client.session("heavy").create("scened.timeline.v1", {
+    tracks: { track: { type: "video" } },
+    clips: { grid: { trackId: "track", kind: "motion-shape", start: 0, duration: 1, motion } },
+  });
+  const page = await visit(t, "session=heavy");
+  await previewIs(page, RED);
+  assert.equal(await page.locator("#picture").evaluate((picture) => picture.naturalWidth), 960);
+});
+
 test("what a frame lacks is named", async (t) => {
   const session = await withFlags(client, "lacking");
   const { content } = await session.get("comp-1");
@@ -95,7 +113,7 @@ test("what a frame lacks is named", async (t) => {
   assert.equal(notDrawn.length, 1);
 
   const page = await visit(t, "session=lacking");
-  await shows(page, "#stage-note", `Not drawn: ${notDrawn[0]}`);
+  await shows(page, "#stage-note", `Not drawn as written:  ${notDrawn[0]}`);
   await page.locator("#playhead").fill("0");
   await shows(page, "#stage-note", "");
 });

@@ -54,6 +54,7 @@ const FILES: &[(&str, &[u8])] = embed![
     "timeline/viewport.js",
     "titles.js",
     "tree/rows.js",
+    "tree/values.js",
     "tree/view.js",
     "workspace.js",
 ];
