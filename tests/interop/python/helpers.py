@@ -2,6 +2,8 @@
 
 import contextlib
 import json
+import os
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -16,6 +18,12 @@ def refused(reason):
     with pytest.raises(scened.Error) as caught:
         yield caught
     assert caught.value.reason == reason, caught.value
+
+
+def run(*command, status=0, cwd=None, **env):
+    done = subprocess.run(command, cwd=cwd, env=os.environ | env, capture_output=True, text=True)
+    assert done.returncode == status, done.stdout + done.stderr
+    return done.stderr if status else done.stdout
 
 
 def block(*calls, scene="Test"):

@@ -1,27 +1,19 @@
 """Whole programs: the examples, the manual, the benchmark, and the package once installed."""
 
 import json
-import os
 import re
 import shutil
-import subprocess
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
-from helpers import ROOT
+from helpers import ROOT, run
 
 import scened
 from scened.v1 import editor_service_pb2, scene_service_pb2
 
 PACKAGE = ROOT / "client/python"
-
-
-def run(*command, status=0, cwd=None, **env):
-    done = subprocess.run(command, cwd=cwd, env=os.environ | env, capture_output=True, text=True)
-    assert done.returncode == status, done.stdout + done.stderr
-    return done.stderr if status else done.stdout
 
 
 def python(server, *args, **options):

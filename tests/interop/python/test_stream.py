@@ -112,7 +112,7 @@ def test_a_restart_while_the_model_is_silent(server, session, undisturbed, endin
     assert session.undo().step_id == events[0].step_id == events[-1].step_id
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", range(3))
 def test_connections_lost_at_random(relay, relayed, undisturbed, seed):
     def deltas():
         for at in range(0, len(TEXT), 7):

@@ -1,5 +1,6 @@
 """`watch` and `mirror`: every commit, once and in order."""
 
+import asyncio
 import json
 import random
 import threading
@@ -53,6 +54,20 @@ def test_a_snapshot_in_parts_comes_whole_after_a_loss_among_them(session, relay,
     snapshot = next(relayed.watch())
     assert [scene.content for scene in snapshot.scenes] == contents
     assert relay.cuts == 1
+
+
+def test_a_watch_outlives_a_read_that_timed_out(server):
+    async def main():
+        async with scened.AsyncClient(server.address) as client:
+            session = client.session("s")
+            watch = session.watch(after_revision=0)
+            for revision in (1, 2):
+                with pytest.raises(TimeoutError):
+                    await asyncio.wait_for(anext(watch), 0.1)
+                await session.create("doc")
+                assert (await anext(watch)).revision == revision
+
+    asyncio.run(main())
 
 
 def test_closing_ends_a_loop_elsewhere(session):

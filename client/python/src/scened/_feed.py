@@ -29,6 +29,10 @@ class Feed(Items[IO, T], Resource[IO]):
         """What a message adds for the caller, if anything."""
         raise NotImplementedError
 
+    def _interrupted(self) -> None:
+        """Follows a read that failed or was cancelled."""
+        self.close()
+
     async def _next(self) -> T | None:
         awaits = self._io.awaits
         try:
@@ -39,9 +43,10 @@ class Feed(Items[IO, T], Resource[IO]):
                     if self._messages is None:
                         self._link.check_open()
                         self._call = self._open()
+                        self._link.track(self._call)
                         self._messages = aiter(self._call) if awaits else self._call
                         if self._closed:  # By another thread, too early to cancel this call.
-                            self._call.cancel()
+                            self._hang_up()
                     messages = self._messages
                     message = await anext(messages, None) if awaits else next(messages, None)
                 except grpc.RpcError as failure:
@@ -62,13 +67,16 @@ class Feed(Items[IO, T], Resource[IO]):
                 if not self._closed:
                     waited = await self._link.pause(error, waited)
         except BaseException:
-            self.close()
+            self._interrupted()
             raise
         return None
 
     def close(self) -> None:
         """Cancels the call, and ends a loop that is reading it, also in another thread or task."""
         self._closed = True
+        self._hang_up()
+
+    def _hang_up(self) -> None:
         if self._call is not None:
             self._call.cancel()
 

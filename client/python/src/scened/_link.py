@@ -12,6 +12,7 @@ from collections.abc import AsyncIterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
+from weakref import WeakSet
 
 import grpc
 from grpc import StatusCode
@@ -41,8 +42,12 @@ OPTIONS = [
 ]
 # What gRPC makes of a broken connection, depending on what it was doing at the time.
 BROKEN = {StatusCode.CANCELLED, StatusCode.INTERNAL, StatusCode.UNKNOWN}
+# On asyncio, a send that fails can put this in place of the server's error, which only another
+# attempt then reveals.
+MASKED, UNMASK_FOR = "Internal error from Core", 20.0
 # Only by its words does gRPC tell a connection that was never made from one that was lost.
 NEVER_CONNECTED = re.compile("failed to connect|errors resolving|DNS resolution failed")
+UNTRUSTED = re.compile("handshake|verification|peer name", re.IGNORECASE)
 
 
 def new_id() -> str:
@@ -70,21 +75,25 @@ class Link(Generic[IO]):
         self.io, self.timeout, self.retry_for = io, timeout, retry_for
         self.reached = self.closed = False
         self._stubs: Stubs | None = None
-        self._opening = threading.Lock()
+        self._streaming: WeakSet[Any] = WeakSet()
+        self._lock = threading.Lock()
 
         self.url = (server or os.environ.get("SCENED_SERVER") or "http://127.0.0.1:50051").strip()
         if not (parts := URL.fullmatch(self.url)):
             message = f"{self.url!r} is not a server's address; write http(s)://HOST:PORT"
             raise invalid("INVALID_URL", message)
         scheme, host, port = parts.groups("")
-        secure = scheme.lower() == "https"
+        secure = scheme.lower() == "https" if scheme else bool(ca_file)
         if ca_file and not secure:
             raise invalid("INVALID_URL", f"`ca_file` needs an https:// address, not {self.url!r}")
         self._target = f"dns:///{host}:{port or (443 if secure else 80)}"
         self._tls = None
         if secure:
             roots = ca_file or ssl.get_default_verify_paths().cafile
-            self._tls = grpc.ssl_channel_credentials(Path(roots).read_bytes() if roots else None)
+            pem = Path(roots).read_bytes() if roots else None
+            if pem is not None and b"CERTIFICATE-----" not in pem:
+                raise invalid("INVALID_CA_FILE", f"{roots} holds no certificate in PEM form")
+            self._tls = grpc.ssl_channel_credentials(pem)
 
         token = (os.environ.get("SCENED_TOKEN", "") if token is None else token).strip()
         if not (token.isascii() and token.isprintable()):
@@ -93,7 +102,7 @@ class Link(Generic[IO]):
 
     def open(self) -> Stubs:
         # Not before the first use, since an asyncio channel belongs to the loop that runs then.
-        with self._opening:
+        with self._lock:
             if self._stubs is None:
                 if self._tls:
                     channel = self.io.grpc.secure_channel(self._target, self._tls, OPTIONS)
@@ -110,8 +119,16 @@ class Link(Generic[IO]):
     def editor(self) -> EditorServiceStub:
         return self.open().editor
 
+    def track(self, call: Any) -> None:
+        """Has `close` cancel a streaming call, which some versions of gRPC's own leave waiting."""
+        with self._lock:
+            self._streaming.add(call)
+
     async def close(self) -> None:
         self.closed = True
+        with self._lock:
+            for call in self._streaming:
+                call.cancel()
         closing = self.open().channel.close()
         if self.io.awaits:
             await closing
@@ -150,6 +167,12 @@ class Link(Generic[IO]):
         """Waits for the next attempt and returns the total wait, or raises if there is none."""
         self.check_open()
         if not self.reached and not error.reason and NEVER_CONNECTED.search(error.message):
+            if self._tls and UNTRUSTED.search(error.message):
+                message = (
+                    f"no trusted TLS connection to {self.url}; check the host name and `ca_file`, "
+                    f"and that the server has a certificate ({error.message})"
+                )
+                raise Error(StatusCode.UNAVAILABLE, "SERVER_UNTRUSTED", message)
             message = (
                 f"no server answers at {self.url}; start one with `scened serve`, "
                 f"or set SCENED_SERVER to its address ({error.message})"
@@ -159,7 +182,8 @@ class Link(Generic[IO]):
         passing = error.code == StatusCode.UNAVAILABLE or (
             error.code in BROKEN and not error.reason
         )
-        if not passing or waited >= self.retry_for:
+        patience = max(self.retry_for, UNMASK_FOR) if error.message == MASKED else self.retry_for
+        if not passing or waited >= patience:
             raise error
         # Waiting as long again as so far doubles the pause; jitter spreads a crowd of clients.
         pause = min(max(waited, FIRST_PAUSE), LONGEST_PAUSE) * random.uniform(0.5, 1)

@@ -1,7 +1,7 @@
 """One agent's calls on one session: each builds a request and converts the answer."""
 
 import builtins
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable
 from typing import Any, Literal, TypeAlias, TypedDict, Unpack
 
 from grpc import UnaryUnaryMultiCallable
@@ -27,7 +27,7 @@ class Scope(TypedDict, total=False):
     """The active composition. By default "comp-1", which is made on first use."""
     playhead: float
     """The time in seconds that tools use where they are given none."""
-    allowed_tools: Sequence[str]
+    allowed_tools: list[str] | tuple[str, ...]
     """If not empty, any other tool is refused."""
     step_id: str
     """The undo step to add to. By default a new one."""

@@ -25,6 +25,11 @@ class BaseWatch(Feed[IO, Update]):
         self._parts = []
         return self._link.scenes.WatchScenes(self._request, metadata=self._link.metadata)
 
+    def _interrupted(self) -> None:
+        # The cursor is still good, so a read that timed out can simply be made again.
+        self._hang_up()
+        self._messages = None
+
     def _accept(self, message: WatchScenesResponse) -> Update | None:
         update: Update
         match message.WhichOneof("update"):
