@@ -8,6 +8,7 @@
 
 mod draw;
 mod export;
+mod load;
 mod omissions;
 mod pool;
 mod raster;

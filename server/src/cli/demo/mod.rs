@@ -67,7 +67,7 @@ async fn stream_reply(
                     ..
                 } = &record;
                 let (time, outcome) = (started.elapsed().as_secs_f64(), outcome(&record));
-                say!("{time:>6.2}s  {seq:>2}  {tool:<16} revision {revision:<3} {outcome}");
+                say!("{time:>6.2}s  {seq:>2}  {tool:<23} revision {revision:<3} {outcome}");
             }
             Event::Problem(problem) => say!("{}", problem.message),
             Event::Finished(summary) => {

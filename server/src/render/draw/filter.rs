@@ -5,7 +5,7 @@ use std::fmt::{Display, Write, from_fn};
 use kurbo::{Rect, Vec2};
 
 use super::markup::{Length, Ratio, color, region};
-use super::picture::{Definitions, Picture};
+use super::picture::{Definitions, Picture, extent_of};
 use crate::timeline::evaluate::frame::Rgba;
 
 /// How much red, green and blue count toward brightness (Rec. 709).
@@ -175,6 +175,7 @@ impl Filter {
         );
         let link = into.add("filter", attributes, self.markup);
         picture.bounds = area;
+        picture.extent = picture.extent.max(extent_of(area));
         picture.parts = picture.parts.saturating_add(4 * self.steps);
         picture.layered(format_args!(r#"filter="url({link})""#))
     }

@@ -24,6 +24,8 @@ use picture::{Definitions, Picture};
 
 /// The blend mode that sums colours.
 const ADD: &str = "plus-lighter";
+/// In pixels. Painters work in single precision, and past this they fail or crawl.
+const FARTHEST: f64 = 2e6;
 const WHITE: Rgba = [1.0; 4];
 const BLACK: Rgba = [0.0, 0.0, 0.0, 1.0];
 
@@ -32,6 +34,7 @@ pub fn svg(frame: &Frame, [width, height]: [u32; 2], omissions: &mut Omissions) 
         definitions: Definitions::default(),
         letters: text::Letters::default(),
         omissions,
+        zoom: (f64::from(width) / frame.size[0]).max(1.0),
     };
     let body = painter.frame(frame, frame.background)?.picture.markup;
     let ([right, bottom], definitions) = (frame.size, painter.definitions.markup);
@@ -45,6 +48,8 @@ struct Painter<'a> {
     definitions: Definitions,
     letters: text::Letters,
     omissions: &'a mut Omissions,
+    /// How much the image enlarges the frame.
+    zoom: f64,
 }
 
 /// A layer that is being drawn. Rectangles are in its own pixels.
@@ -90,6 +95,18 @@ impl Painter<'_> {
         self.omissions.of_clip(&site.layer.clip_id, what);
     }
 
+    /// Empties a picture that is too large to paint.
+    fn bounded(&mut self, site: &Site, picture: Picture) -> Picture {
+        if picture.extent * self.zoom <= FARTHEST {
+            return picture;
+        }
+        self.omit(
+            site,
+            format_args!("geometry that reaches past {FARTHEST} pixels"),
+        );
+        Picture::default()
+    }
+
     fn frame(&mut self, frame: &Frame, background: Rgba) -> Result<Sheet> {
         let area = area_of(frame.size);
         let mut sheet = Sheet::solid(area, background);
@@ -116,6 +133,7 @@ impl Painter<'_> {
                 beneath.is_opaque |= sheet.is_opaque;
             }
         }
+        self.definitions.check()?;
         beneath.picture.check()
     }
 
@@ -165,9 +183,12 @@ impl Painter<'_> {
         if !picture.shows_in(seen) {
             return Ok(Sheet::default());
         }
+        picture = self.bounded(&site, picture).faded(opacity);
+        picture = self.bounded(&site, picture.transformed(transform));
+        let is_whole = !picture.is_empty() && layer.masks.is_empty() && opacity >= 1.0;
         Ok(Sheet {
-            picture: picture.faded(opacity).transformed(transform),
-            is_opaque: is_opaque && site.fills_frame && layer.masks.is_empty() && opacity >= 1.0,
+            picture,
+            is_opaque: is_opaque && site.fills_frame && is_whole,
         })
     }
 
@@ -193,7 +214,9 @@ impl Painter<'_> {
         beneath.picture = self.definitions.shared(original);
         let mut changed = self.effects(&site, beneath.clone())?.picture;
         if !covers_all {
-            let matte = self.matte(&site, area).transformed(transform);
+            let matte = self.matte(&site, area);
+            let matte = self.bounded(&site, matte).transformed(transform);
+            let matte = self.bounded(&site, matte);
             changed = self.definitions.masked(changed, &matte, "luminance");
         }
         beneath.picture.push(changed.faded(share).blended(mode));

@@ -13,12 +13,15 @@ use crate::timeline::evaluate::frame::Rgba;
 const MOST_PARTS: usize = 900_000;
 /// Browsers refuse to nest much deeper than this.
 const DEEPEST: usize = 200;
+const MOST_DEFINED_BYTES: usize = 64 << 20;
 
 #[derive(Clone, Default)]
 pub struct Picture {
     pub markup: String,
     /// It paints nothing outside.
     pub bounds: Rect,
+    /// At least its largest coordinate, counting what is clipped away.
+    pub extent: f64,
     /// Elements, path segments and dashes, counted each time that they are used.
     pub parts: usize,
     /// Of elements within elements, through references too.
@@ -32,6 +35,7 @@ impl Picture {
         Self {
             markup,
             bounds,
+            extent: extent_of(bounds),
             parts,
             depth: 1,
             blends: false,
@@ -75,6 +79,7 @@ impl Picture {
         } else if !top.is_empty() {
             self.markup += &top.markup;
             self.bounds = self.bounds.union(top.bounds);
+            self.extent = self.extent.max(top.extent);
             self.parts = self.parts.saturating_add(top.parts);
             self.depth = self.depth.max(top.depth);
             self.blends |= top.blends;
@@ -119,6 +124,8 @@ impl Picture {
             return self;
         }
         self.bounds = transform.transform_rect_bbox(self.bounds);
+        let around = Rect::ZERO.inflate(self.extent, self.extent);
+        self.extent = extent_of(transform.transform_rect_bbox(around));
         self.grouped(format_args!(r#"transform="{}""#, matrix(transform)))
     }
 
@@ -150,6 +157,11 @@ impl Picture {
     }
 }
 
+pub fn extent_of(rect: Rect) -> f64 {
+    let sides = [rect.x0, rect.y0, rect.x1, rect.y1];
+    sides.into_iter().map(f64::abs).fold(0.0, f64::max)
+}
+
 pub fn check_parts(parts: usize) -> Result<()> {
     if parts <= MOST_PARTS {
         return Ok(());
@@ -177,6 +189,15 @@ impl Definitions {
             r#"<{tag} id="d{id}" {attributes}>{content}</{tag}>"#
         );
         format!("#d{id}")
+    }
+
+    /// They stay when their pictures turn out to be hidden, so they have a bound of their own.
+    pub fn check(&self) -> Result<()> {
+        if self.markup.len() <= MOST_DEFINED_BYTES {
+            return Ok(());
+        }
+        let excess = "has too many masks and effects; hide or simplify some clips";
+        Err(too_complex(excess, MOST_DEFINED_BYTES))
     }
 
     /// The same picture, cheap to clone.
@@ -246,6 +267,7 @@ fn limited(mut picture: Picture, limit: &Picture, attribute: impl Display) -> Pi
         return Picture::default();
     }
     picture.bounds = picture.bounds.intersect(limit.bounds);
+    picture.extent = picture.extent.max(limit.extent);
     picture.parts = picture.parts.saturating_add(limit.parts);
     picture.depth = picture.depth.max(limit.depth + 1);
     picture.layered(attribute)

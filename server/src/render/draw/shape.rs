@@ -29,7 +29,7 @@ impl Painter<'_> {
             };
             one.push(self.paint(site, shape, &outline, paint).blended(mode));
         }
-        one = one.isolated();
+        one = self.bounded(site, one).isolated();
         if shape.instances.len() > 1 {
             one = self.definitions.shared(one);
         }

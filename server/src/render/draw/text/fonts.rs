@@ -67,7 +67,7 @@ pub struct Shaped {
 impl Face {
     /// Also says whether it stands in for a family that was chosen by name.
     pub fn of(style: &model::Text) -> (Self, bool) {
-        let list = style.font_family.to_lowercase();
+        let list = String::from_iter(style.font_family.chars().take(200)).to_lowercase();
         let has = |words: &[&str]| words.iter().any(|word| list.contains(word));
         let serifs = [
             "serif",
