@@ -18,6 +18,7 @@ mod model;
 mod nexus;
 mod operations;
 mod patches;
+mod render;
 mod scenes;
 mod sessions;
 mod storage;
