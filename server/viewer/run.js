@@ -17,7 +17,10 @@ const form = byId("run-form", HTMLFormElement);
 const box = byId("run-text", HTMLTextAreaElement);
 const undo = byId("run-undo");
 
-/** @typedef {{session: Session, compositionId?: string}} Target Where text runs: a session, and the timeline that is open. */
+/**
+ * Where text runs: a session, and the timeline that is open.
+ * @typedef {{session: Session, compositionId?: string}} Target
+ */
 
 /** @type {Target | undefined} */
 let target;

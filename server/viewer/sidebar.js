@@ -139,7 +139,7 @@ export function showScenes(scenes, shown) {
   drawScenes();
 }
 
-/** The server has no watch on its sessions, so this asks now and then, and less often if it is slow. */
+/** Sessions cannot be watched, so this asks now and then, and less often if that is slow. */
 export async function followSessions() {
   byId("open-session").hidden = Boolean(access.session);
   while (!access.session) {

@@ -144,10 +144,8 @@ export class Workspace {
       const now = [scene.id, scene.content, scene.version, change];
       if (now.some((part, index) => part !== this.#drawn[index])) tree.show(scene.content, latest);
       this.#drawn = now;
-      showHeading(
-        sceneTitle(scene),
-        dotted(sceneTitle(scene) !== scene.id && scene.id, scene.schema),
-      );
+      const title = sceneTitle(scene);
+      showHeading(title, dotted(title !== scene.id && scene.id, scene.schema));
     }
   }
 
@@ -184,8 +182,8 @@ export class Workspace {
   #notePinned() {
     const cursor = this.#cursor;
     if (!cursor) return;
-    if (cursor.pinned !== undefined && cursor.pinned < cursor.log.oldest)
-      cursor.seek(cursor.pinned);
+    // A compaction may have taken it.
+    if ((cursor.pinned ?? Infinity) < cursor.log.oldest) cursor.seek(cursor.pinned);
     if (cursor.pinned === this.#place.version) return;
     this.#place = { session: this.session.id, scene: cursor.id, version: cursor.pinned };
     clearTimeout(this.#addressTimer);

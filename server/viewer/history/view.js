@@ -7,7 +7,8 @@ import { describe } from "./describe.js";
 /** @import { Timeline } from "../timeline/content.js" */
 /** @import { Cursor } from "./cursor.js" */
 
-/** @typedef {{version: number, selected: boolean, agent: string, action: string, detail: string, time: string}} Line */
+/** @typedef {ReturnType<typeof describe>} Words */
+/** @typedef {Words & {version: number, selected: boolean, time: string}} Line */
 
 /** The pixels of the list to show around the chosen change. */
 const CONTEXT = 50;
@@ -100,7 +101,8 @@ function drawList({ log, version }, timeline) {
   byId("newer").hidden = top >= latest;
   byId("older").hidden = bottom <= firstEvent;
   const compacted = firstEvent > 1 && bottom <= firstEvent;
-  const note = `History begins at version ${number(log.oldest)}. What came before was compacted away, which frees disk space.`;
+  const start = `History begins at version ${number(log.oldest)}.`;
+  const note = `${start} What came before was compacted away, which frees disk space.`;
   say(byId("history-note"), compacted ? note : "");
   if (selected && revealed !== version) bringIntoView(byId("history-panel"), selected, CONTEXT);
   revealed = version;

@@ -37,6 +37,7 @@ export const TIMELINE_SCHEMA = "scened.timeline.v1";
  * @property {string} [color]
  * @property {string} [compositionId]
  * @property {{text: string}} [text]
+ * @property {{appearances: Paint[]}} [motion]
  * @property {{type: string, duration: number}} [transitionIn]
  * @property {{type: string, duration: number}} [transitionOut]
  * @property {{time: number, duration: number, pitch: number}[]} [notes]
@@ -44,6 +45,9 @@ export const TIMELINE_SCHEMA = "scened.timeline.v1";
  * @property {{type: string, name?: string, actions?: Action[]}[]} effects
  */
 
+/** @typedef {{r: number, g: number, b: number}} Rgb */
+/** @typedef {{stops: {color: Rgb}[]}} Gradient */
+/** @typedef {{kind: string, visible: boolean, color?: Rgb, gradient?: Gradient}} Paint */
 /** @typedef {{action: string, start: number, duration: number}} Action */
 
 /** @type {Record<string, {label: string, hue: number}>} */
@@ -63,6 +67,18 @@ const KINDS = {
 export function kindOf(clip) {
   const figure = clip.effects.some((effect) => effect.type === "stick-figure");
   return KINDS[figure ? "figure" : clip.kind];
+}
+
+/**
+ * The colour by which a solid or a shape is known.
+ * @param {Clip} clip
+ */
+export function swatchOf(clip) {
+  if (kindOf(clip) === KINDS.solid) return clip.color;
+  const paints = clip.motion?.appearances.filter((paint) => paint.visible) ?? [];
+  const paint = paints.findLast(({ kind }) => kind !== "stroke") ?? paints[0];
+  const colour = paint?.gradient?.stops[0].color ?? paint?.color;
+  return colour && `color(srgb ${colour.r} ${colour.g} ${colour.b})`;
 }
 
 /** @param {Clip} clip */

@@ -34,7 +34,8 @@ async function make({ session, time, ...timeline }, format, signal) {
 async function save(source, format) {
   running?.abort();
   const own = (running = new AbortController());
-  const name = `${source.compositionId}${source.version ? `-v${source.version}` : ""}.${EXTENSIONS[format]}`;
+  const version = source.version ? `-v${source.version}` : "";
+  const name = `${source.compositionId}${version}.${EXTENSIONS[format]}`;
   bar.removeAttribute("value");
   byId("export-progress").hidden = false;
   let outcome;

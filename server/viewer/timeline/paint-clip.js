@@ -1,6 +1,6 @@
 // Paints one clip: its name, and its keyframes, actions, notes and transitions.
 
-import { actionsOf, clipName, kindOf } from "./content.js";
+import { actionsOf, clipName, kindOf, swatchOf } from "./content.js";
 import { ROW } from "./viewport.js";
 
 /** @import { Brush } from "./brush.js" */
@@ -66,9 +66,10 @@ export function paintClip(brush, view, entry, top) {
   // The name stays in sight while the clip's start is scrolled away.
   let x = Math.max(left, view.names) + 7;
   const y = top + (details ? 10 : HEIGHT / 2 + 0.5);
-  if (clip.color && kindOf(clip).label === "Solid" && strip.right - x > 60) {
+  const swatch = strip.right - x > 60 && swatchOf(clip);
+  if (swatch) {
     brush.box(brush.tint("mark", hue), x, y - 5.5, 10, 10, 3);
-    brush.box(clip.color, x + 1, y - 4.5, 8, 8, 2);
+    brush.box(swatch, x + 1, y - 4.5, 8, 8, 2);
     x += 15;
   }
   const room = strip.right - x;
@@ -76,8 +77,13 @@ export function paintClip(brush, view, entry, top) {
 }
 
 /**
- * The band along a clip's foot. `x` places a time that counts from the clip's start.
- * @typedef {{x: (time: number) => number, left: number, right: number, y: number, hue: number}} Strip
+ * The band along a clip's foot.
+ * @typedef {object} Strip
+ * @property {(time: number) => number} x Places a time that counts from the clip's start.
+ * @property {number} left
+ * @property {number} right
+ * @property {number} y
+ * @property {number} hue
  */
 
 /**
@@ -132,6 +138,8 @@ function paintActions(brush, clip, strip) {
     const left = Math.max(strip.x(start), strip.left);
     const width = Math.min(strip.x(start + duration), strip.right) - left - 1;
     if (width <= 0) continue;
+    // A gap, where it starts before the last has ended.
+    brush.box(brush.tint("fill", strip.hue), left - 1, strip.y - 5, 3, 11);
     brush.box(brush.tint("edge", strip.hue), left, strip.y - 5, width, 11, 3);
     const colour = brush.tint("text", strip.hue);
     if (width > 20)

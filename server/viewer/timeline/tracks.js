@@ -91,7 +91,7 @@ export class Tracks {
 
   /**
    * @param {number} time
-   * @param {boolean} sought Scroll to it. Otherwise the view only goes along with one that leaves it.
+   * @param {boolean} sought Scroll to it even if it was out of view before.
    */
   movePlayhead(time, sought) {
     const view = this.#view;
@@ -261,6 +261,7 @@ export class Tracks {
     const track = this.#model && trackName(this.#model.content, clip.trackId);
     const keys = Object.values(clip.keyframes).reduce((sum, { length }) => sum + length, 0);
     const span = `${clock(start)} to ${clock(end)}`;
-    return `${clipName(clip)}: ${kindOf(clip).label} on ${track}, ${span}, ${count(keys, "keyframe")}`;
+    const what = `${kindOf(clip).label} on ${track}`;
+    return `${clipName(clip)}: ${what}, ${span}, ${count(keys, "keyframe")}`;
   }
 }

@@ -50,16 +50,17 @@ function showClip() {
 }
 
 /**
- * Until the user takes the playhead, it goes where the work is: many timelines open on black.
+ * Goes to where the picture has just changed, as far as the user has not gone elsewhere.
  * @param {Model} model
  * @param {Touch[]} touches
  */
 function followWork(model, touches) {
   const entries = [...touchedClips(touches)].map((id) => model.clips.get(id));
   const entry = entries.findLast((entry) => entry && !SILENT_KINDS.includes(entry.clip.kind));
-  const { time } = transport;
-  if (entry && (time <= entry.start || time >= entry.end))
-    transport.moveTo((entry.start + entry.end) / 2);
+  if (!entry) return;
+  tracks.revealChange(entry);
+  const misses = transport.time <= entry.start || transport.time >= entry.end;
+  if (misses && !transport.taken) transport.moveTo((entry.start + entry.end) / 2);
 }
 
 /**
@@ -82,12 +83,11 @@ export function showTimeline(source, content, unseen, latest) {
 
   byId("timeline").style.setProperty("--aspect", String(content.width / content.height));
   transport.setLength(model.end, content.frameRate);
+  // Many timelines open on black.
   if (!transport.taken && model !== before) transport.moveTo(model.end / 2);
-  if (!transport.taken && source.version === undefined) followWork(model, unseen);
   tracks.show(model, touchedClips(latest));
   tracks.movePlayhead(transport.time, false);
-  const lastTouched = model.clips.get([...touchedClips(unseen)].at(-1) ?? "");
-  if (lastTouched) tracks.revealChange(lastTouched);
+  followWork(model, unseen);
   markers.show(
     model.markers.slice(0, MOST_MARKERS_READ).map(({ label, time }, index) => ({
       key: String(index),
