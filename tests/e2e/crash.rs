@@ -88,5 +88,5 @@ async fn no_acknowledged_write_is_lost() {
     println!("{writes} acknowledged writes survived {rounds} kills");
     assert!(writes > rounds as u64);
     daemon.kill();
-    assert!(daemon.run(&["check"]).status.success());
+    daemon.check();
 }

@@ -31,9 +31,12 @@ async fn a_custom_patcher_gets_the_engines_guarantees_and_is_not_needed_for_repl
     let listen = "127.0.0.1:0".parse().unwrap();
     let mut config = Config {
         listen,
-        data_dir: daemon.data_dir(),
         ..Config::default()
     };
+    match &daemon.database {
+        Some(database) => config.database_url = Some(database.url.clone()),
+        None => config.data_dir = daemon.data_dir(),
+    }
     config.store.rules.set_patcher("logbook", Logbook);
     let server = Server::start(config).await.unwrap();
     let client = Client::connect(format!("http://{}", server.address()))

@@ -15,7 +15,7 @@ use crate::helpers::*;
 #[tokio::test]
 async fn format_1_opens() {
     let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/formats/1");
-    let mut daemon = Daemon::stopped(&[]);
+    let mut daemon = Daemon::on_files(&[]);
     for path in files_in(&source.join("data")) {
         let copy = daemon
             .data_dir()
@@ -23,7 +23,7 @@ async fn format_1_opens() {
         fs::create_dir_all(copy.parent().unwrap()).unwrap();
         fs::copy(path, copy).unwrap();
     }
-    assert!(daemon.run(&["check"]).status.success());
+    daemon.check();
     daemon.launch();
 
     let client = daemon.client().await;

@@ -31,10 +31,18 @@ async fn every_version_reads_back_across_snapshots() {
             .unwrap();
     }
     daemon.stop().await;
-    let snapshots = files_in(&daemon.session_file("s", "snapshots"));
-    assert!(snapshots.len() >= 2, "{snapshots:?}");
     // Snapshots only save time, so a damaged one costs nothing else.
-    std::fs::write(&snapshots[0], "torn").unwrap();
+    if let Some(database) = &daemon.database {
+        let positions = database.sql("select position from scened_snapshots order by 1");
+        let (first, _) = positions.split_once('\n').expect("two snapshots");
+        database.sql(&format!(
+            "update scened_snapshots set bytes = 'torn' where position = {first}"
+        ));
+    } else {
+        let snapshots = files_in(&daemon.session_file("s", "snapshots"));
+        assert!(snapshots.len() >= 2, "{snapshots:?}");
+        std::fs::write(&snapshots[0], "torn").unwrap();
+    }
     daemon.launch();
 
     let session = daemon.session("s").await;

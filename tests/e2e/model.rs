@@ -385,7 +385,7 @@ async fn run(seed: u64) {
         read_every_version(&daemon.client().await, &format!("s{index}"), reference).await;
     }
     daemon.stop().await;
-    assert!(daemon.run(&["check"]).status.success());
+    daemon.check();
 }
 
 #[tokio::test]

@@ -10,13 +10,13 @@ use crate::helpers::*;
 
 /// Starts a server on a Nexus session `s`.
 fn open(journal: &str, state: Option<&str>) -> Daemon {
-    let mut daemon = Daemon::stopped(&[]);
+    let mut daemon = Daemon::on_files(&[]);
     fs::create_dir_all(daemon.session_file("s", "")).unwrap();
     fs::write(daemon.session_file("s", "scenes.jsonl"), journal).unwrap();
     if let Some(state) = state {
         fs::write(daemon.session_file("s", "scenes.json"), state).unwrap();
     }
-    assert!(daemon.run(&["check"]).status.success());
+    daemon.check();
     daemon.launch();
     daemon
 }

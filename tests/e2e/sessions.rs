@@ -111,13 +111,13 @@ async fn compaction_frees_the_disk_and_says_what_is_gone() {
         "NO_SUCH_REVISION",
     );
     daemon.restart().await;
-    assert!(
-        std::fs::read_to_string(daemon.session_file("s", "scenes.jsonl"))
-            .unwrap()
-            .lines()
-            .count()
-            < 15
-    );
+    let journal = match &daemon.database {
+        Some(database) => {
+            database.sql("select encode(string_agg(bytes, ''), 'escape') from scened_chunks")
+        }
+        None => std::fs::read_to_string(daemon.session_file("s", "scenes.jsonl")).unwrap(),
+    };
+    assert!((10..15).contains(&journal.lines().count()));
 
     let client = daemon.client().await;
     let session = client.session("s");
@@ -185,11 +185,18 @@ async fn a_deleted_session_is_gone_and_its_numbers_go_on() {
         Code::NotFound,
         "SESSION_DELETED",
     );
-    assert!(!daemon.data_dir().join("s").exists());
-    let holds_secret = |path: &_| {
-        std::fs::read(path).is_ok_and(|bytes| memchr::memmem::find(&bytes, b"top secret").is_some())
-    };
-    eventually(async || !files_in(&daemon.data_dir()).iter().any(holds_secret)).await;
+    if let Some(database) = &daemon.database {
+        let rows = "select bytes from scened_chunks union all select bytes from scened_snapshots";
+        let secrets = format!("select count(*) from ({rows}) as rows where bytes like '%secret%'");
+        assert_eq!(database.sql(&secrets), "0");
+    } else {
+        assert!(!daemon.data_dir().join("s").exists());
+        let holds_secret = |path: &_| {
+            std::fs::read(path)
+                .is_ok_and(|bytes| memchr::memmem::find(&bytes, b"top secret").is_some())
+        };
+        eventually(async || !files_in(&daemon.data_dir()).iter().any(holds_secret)).await;
+    }
 
     daemon.crash_and_restart();
     let client = daemon.client().await;

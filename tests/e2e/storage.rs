@@ -13,7 +13,7 @@ use crate::helpers::*;
 
 /// A stopped server with sessions `s` and `other`, each counted to 5.
 async fn stopped_with_data() -> Daemon {
-    let mut daemon = Daemon::start();
+    let mut daemon = Daemon::start_on_files();
     for id in ["s", "other"] {
         count_to(&daemon.session(id).await.agent("counter"), 5).await;
     }
@@ -62,7 +62,7 @@ async fn a_session_folder_is_readable_private_and_complete() {
         );
     }
 
-    let mut target = Daemon::stopped(&[]);
+    let mut target = Daemon::on_files(&[]);
     fs::create_dir(target.data_dir()).unwrap();
     fs::rename(source.data_dir().join("s"), target.data_dir().join("Moved")).unwrap();
     target.launch();
@@ -109,7 +109,7 @@ async fn scenes_json_is_rewritten_only_for_sessions_that_changed() {
 
 #[tokio::test]
 async fn a_data_directory_has_one_user_at_a_time() {
-    let daemon = Daemon::start();
+    let daemon = Daemon::start_on_files();
     for arguments in [&["serve", "--listen", "127.0.0.1:0"][..], &["check"]] {
         let output = daemon.run(arguments);
         assert!(!output.status.success());
@@ -215,7 +215,7 @@ async fn damage_is_reported_kept_and_repairable() {
 
 #[tokio::test]
 async fn damage_inside_the_write_ahead_log_stops_the_start() {
-    let mut daemon = Daemon::start();
+    let mut daemon = Daemon::start_on_files();
     count_to(&daemon.session("s").await, 5).await;
     daemon.kill();
     for path in files_in(&daemon.data_dir().join(".wal")) {

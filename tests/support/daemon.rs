@@ -1,6 +1,11 @@
-//! The real binary, running on a free port and a data directory of its own.
+//! The real binary, running on a free port and storage of its own.
+//!
+//! That is a data directory, or a schema in the database that `SCENED_TEST_DATABASE_URL` names.
 
 #![allow(dead_code, reason = "each test target and benchmark uses a part")]
+
+#[path = "database.rs"]
+pub mod database;
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Lines};
@@ -11,12 +16,20 @@ use rustix::process::{Pid, Signal, kill_process};
 use scened_client::{Client, Session};
 use tempfile::TempDir;
 
+use database::{Database, output_of};
+
 const BINARY: &str = env!("CARGO_BIN_EXE_scened");
+
+pub fn command() -> Command {
+    Command::new(BINARY)
+}
 
 pub struct Daemon {
     pub address: String,
     /// What it printed after its address.
     pub output: Option<Lines<BufReader<ChildStdout>>>,
+    /// `None` if it runs on files.
+    pub database: Option<Database>,
     process: Option<Child>,
     home: TempDir,
     flags: Vec<String>,
@@ -29,14 +42,36 @@ impl Daemon {
     }
 
     pub fn start_with(flags: &[&str]) -> Self {
-        let mut daemon = Self::stopped(flags);
-        daemon.launch();
-        daemon
+        Self::stopped(flags).launched()
     }
 
-    /// One that is not running yet, so that its data directory can be prepared.
+    /// One that is not running yet.
     pub fn stopped(flags: &[&str]) -> Self {
+        Self::on(Database::of_environment(), flags)
+    }
+
+    /// One that is not running yet, for a test that is about files.
+    pub fn on_files(flags: &[&str]) -> Self {
+        Self::on(None, flags)
+    }
+
+    /// As [`on_files`](Self::on_files), and running.
+    pub fn start_on_files() -> Self {
+        Self::on_files(&[]).launched()
+    }
+
+    pub fn replica(database: &Database) -> Self {
+        Self::on(Some(database.clone()), &[]).launched()
+    }
+
+    fn launched(mut self) -> Self {
+        self.launch();
+        self
+    }
+
+    pub fn on(database: Option<Database>, flags: &[&str]) -> Self {
         Self {
+            database,
             address: String::new(),
             output: None,
             process: None,
@@ -70,8 +105,13 @@ impl Daemon {
             .open(self.home.path().join("log"));
         let mut process = Command::new("sh")
             .args(["-c", &format!("{}exec \"$@\"", self.ulimits), "sh", BINARY])
-            .args(["serve", "--listen", address, "--data-dir"])
-            .arg(self.data_dir())
+            .args(["serve", "--listen", address])
+            .arg(
+                self.database
+                    .as_ref()
+                    .map_or("--data-dir", |_| "--database-url"),
+            )
+            .arg(self.storage())
             .args(&self.flags)
             .stdout(Stdio::piped())
             .stderr(log.unwrap())
@@ -94,7 +134,16 @@ impl Daemon {
         self.process.as_ref().expect("it is not running").id()
     }
 
+    /// The database's URL, or else the data directory.
+    pub fn storage(&self) -> String {
+        match &self.database {
+            Some(database) => database.url.clone(),
+            None => self.data_dir().display().to_string(),
+        }
+    }
+
     pub fn data_dir(&self) -> PathBuf {
+        assert!(self.database.is_none(), "a test of files needs `on_files`");
         self.home.path().join("data")
     }
 
@@ -126,12 +175,23 @@ impl Daemon {
 
     /// Runs another subcommand on the same data directory.
     pub fn run(&self, arguments: &[&str]) -> Output {
-        let mut command = Command::new(BINARY);
+        let mut command = command();
         command
             .args(arguments)
             .arg("--data-dir")
             .arg(self.data_dir());
         command.output().unwrap()
+    }
+
+    /// Verifies all that is stored. A database is copied to files for that.
+    pub fn check(&self) {
+        let mut data_dir = self.storage();
+        let copy = Self::on_files(&[]);
+        if let Some(Database { url, .. }) = &self.database {
+            data_dir = copy.storage();
+            output_of(command().args(["migrate", "--from", url, "--to", &data_dir]));
+        }
+        output_of(command().args(["check", "--data-dir", &data_dir]));
     }
 
     /// `kill -9`.

@@ -7,6 +7,7 @@ mod clients;
 mod daemon;
 mod etcd;
 mod measure;
+mod postgres;
 mod runs;
 mod scale;
 mod throughput;
@@ -41,6 +42,7 @@ async fn main() {
         scale::sessions,
         clients::layer,
         clients::subcommands,
-        etcd::etcd
+        etcd::etcd,
+        postgres::postgres
     );
 }

@@ -1,6 +1,6 @@
 //! How much the server does in a second.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use scened_client::proto::stream_editor_response::Event;
 use scened_client::proto::{GetSceneRequest, WatchView};
@@ -109,29 +109,32 @@ pub fn block(count: usize) -> Vec<String> {
         .collect()
 }
 
-pub async fn records() {
+/// One long stream's records a second, and the server's processor time for each. A delta has
+/// so many `bytes`, or else a record.
+pub async fn record_rate(daemon: &Daemon, bytes: Option<usize>) -> (f64, Duration) {
     const RECORDS: usize = 100_000;
+    let (session, lines) = (daemon.session("s").await, block(RECORDS));
+    let deltas: Vec<Vec<u8>> = match bytes {
+        Some(bytes) => lines
+            .concat()
+            .as_bytes()
+            .chunks(bytes)
+            .map(Vec::from)
+            .collect(),
+        None => lines.into_iter().map(String::into_bytes).collect(),
+    };
+    let started = Instant::now();
+    let run = session.stream(tokio_stream::iter(deltas)).await.unwrap();
+    assert_eq!(run.finish().await.unwrap().executed as usize, RECORDS);
+    (
+        RECORDS as f64 / started.elapsed().as_secs_f64(),
+        cpu_time(daemon.pid()) / RECORDS as u32,
+    )
+}
+
+pub async fn records() {
     for (name, bytes) in [("a record", None), ("4 bytes", Some(4))] {
-        let run = async || {
-            let daemon = Daemon::start();
-            let (session, lines) = (daemon.session("s").await, block(RECORDS));
-            let deltas: Vec<Vec<u8>> = match bytes {
-                Some(bytes) => lines
-                    .concat()
-                    .as_bytes()
-                    .chunks(bytes)
-                    .map(Vec::from)
-                    .collect(),
-                None => lines.into_iter().map(String::into_bytes).collect(),
-            };
-            let started = Instant::now();
-            let run = session.stream(tokio_stream::iter(deltas)).await.unwrap();
-            assert_eq!(run.finish().await.unwrap().executed as usize, RECORDS);
-            (
-                RECORDS as f64 / started.elapsed().as_secs_f64(),
-                cpu_time(daemon.pid()) / RECORDS as u32,
-            )
-        };
+        let run = async || record_rate(&Daemon::start(), bytes).await;
         let (rate, cpu) = median(|run: &(f64, _)| run.0, run).await;
         println!("  one stream, {name:<8} a delta  {rate:>7.0} records/s  server cpu {cpu:.1?}");
     }

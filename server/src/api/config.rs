@@ -6,6 +6,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::{AllowedOrigin, Secret, Tls};
+use crate::error::Result;
+use crate::journal::Location;
 use crate::{editor, store};
 
 #[derive(Clone)]
@@ -13,6 +15,8 @@ pub struct Config {
     /// Port 0 picks a free one.
     pub listen: SocketAddr,
     pub data_dir: PathBuf,
+    /// A PostgreSQL database to use in place of the data directory.
+    pub database_url: Option<String>,
     /// If set, callers need it or a token signed with it.
     pub secret: Option<Secret>,
     /// Serve other machines without a secret.
@@ -39,12 +43,23 @@ pub struct Config {
     pub store: store::Options,
 }
 
+impl Config {
+    /// Where sessions are kept.
+    pub fn location(&self) -> Result<Location> {
+        match &self.database_url {
+            Some(url) => Location::database(url),
+            None => Ok(Location::Directory(self.data_dir.clone())),
+        }
+    }
+}
+
 impl Default for Config {
     fn default() -> Self {
         let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
         Self {
             listen: (Ipv4Addr::LOCALHOST, 50051).into(),
             data_dir: "scened-data".into(),
+            database_url: None,
             secret: None,
             allow_anonymous: false,
             allowed_origins: Vec::new(),

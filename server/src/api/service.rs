@@ -1,12 +1,10 @@
 //! A store and its gRPC services, with no port: a server's inside, and an embedded store.
 
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::health::Health;
 use super::{Config, Gate};
 use crate::error::Result;
-use crate::journal::files::{FileJournal, SystemDisk};
 use crate::store::{Store, blocking};
 
 /// When a shutdown gives up on writing `scenes.json` files.
@@ -21,9 +19,9 @@ pub struct Service {
 impl Service {
     /// Opens the storage, and recovers what a crash left.
     pub async fn open(config: &Config) -> Result<Self> {
-        let data_dir = config.data_dir.clone();
-        let journal = blocking(move || FileJournal::open(Arc::new(SystemDisk), &data_dir)).await?;
-        let store = Store::new(Arc::new(journal), config.store.clone());
+        let location = config.location()?;
+        let journal = blocking(move || location.open()).await?;
+        let store = Store::new(journal, config.store.clone());
         let health = Health::follow(&store).await;
         let gate = Gate::new(&store, &health, config)?;
         Ok(Self {

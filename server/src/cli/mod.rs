@@ -5,6 +5,7 @@ mod client;
 mod completions;
 mod demo;
 mod logs;
+mod migrate;
 mod secret;
 mod serve;
 mod token;
@@ -32,6 +33,8 @@ enum Command {
     Token(token::Token),
     /// Verify a data directory while no server uses it, and repair it if asked
     Check(check::Check),
+    /// Copy sessions, with their history, between data directories and databases
+    Migrate(migrate::Migrate),
     #[command(flatten)]
     Client(Box<client::Command>),
     /// Print a script that completes these commands in a shell
@@ -47,6 +50,7 @@ pub fn main() -> ExitCode {
         Command::Serve(serve) => serve.run(),
         Command::Token(token) => token.run(),
         Command::Check(check) => check.run(),
+        Command::Migrate(migrate) => migrate.run(),
         Command::Client(command) => Ok(command.run()),
         Command::Completions(completions) => Ok(completions.run()),
     };

@@ -30,6 +30,15 @@ pub struct Serve {
     #[arg(long, env = "SCENED_DATA_DIR", value_name = "DIR", default_value_os_t = Config::default().data_dir)]
     data_dir: PathBuf,
 
+    /// Keep sessions in PostgreSQL instead, where any number of replicas can share them
+    #[arg(
+        long,
+        env = "SCENED_DATABASE_URL",
+        value_name = "URL",
+        hide_env_values = true
+    )]
+    database_url: Option<String>,
+
     /// Stream a sample scene into session "demo", showing each record's result, and keep serving
     #[arg(long, env = "SCENED_DEMO", value_parser = BoolishValueParser::new())]
     demo: bool,
@@ -182,8 +191,9 @@ impl Serve {
         let mut terminate = signal(SignalKind::terminate())?;
 
         let config = self.config()?;
+        let storage = config.location()?;
         let server = Server::start(config.clone()).await?;
-        tracing::info!(data_dir = %self.data_dir.display(), "serving");
+        tracing::info!(%storage, "serving");
         say!("listening on {}", server.address());
         let demo = self
             .demo
@@ -211,6 +221,7 @@ impl Serve {
         let mut config = Config {
             listen: self.listen,
             data_dir: self.data_dir.clone(),
+            database_url: self.database_url.clone(),
             secret: self.secret.read()?,
             allow_anonymous: self.allow_anonymous,
             allowed_origins: self.allow_origin.clone(),

@@ -26,7 +26,7 @@ impl Editor {
     pub async fn look(&self, scope: Scope, tool: &str, args: Json) -> Result<Answer> {
         let scope = scope.settled()?;
         let tool = tools::permitted(tool, None, &scope.allowed_tools)?;
-        let turn = self.store.turn(&scope.session_id).await?;
+        let turn = self.store.look(&scope.session_id).await?;
         let mut scratch = turn.scratch();
         let revision = scratch.state().revision();
         turn.finish(Ok(())).await?;

@@ -18,7 +18,7 @@ impl Editor {
         };
         id::check("composition_id", id)?;
         let Some(version) = version else {
-            let turn = self.store.turn(session_id).await?;
+            let turn = self.store.look(session_id).await?;
             return Ok(turn.read(|state| reel_in(state, id)).await?.0);
         };
         let past = self.store.get_scene(session_id, id, Some(version), Some(0));
@@ -27,7 +27,7 @@ impl Editor {
         if let Some(reel) = scene.document().and_then(|root| Reel::new(root, |_| None)) {
             return Ok(reel);
         }
-        let ((), history) = self.store.turn(session_id).await?.read(|_| Ok(())).await?;
+        let ((), history) = self.store.look(session_id).await?.read(|_| Ok(())).await?;
         blocking(move || reel_in(&history.state_at(scene.revision)?, &scene.id)).await
     }
 }

@@ -229,7 +229,7 @@ pub struct StreamListing {
 impl Editor {
     /// The session's stored streams, oldest first.
     pub async fn list_streams(&self, session_id: &str) -> Result<Vec<StreamListing>> {
-        let turn = self.store.turn(session_id).await?;
+        let turn = self.store.look(session_id).await?;
         let look = |state: &State| {
             let streams: Vec<_> = all(state)
                 .map(|(scene, stream)| listing(scene, stream))

@@ -4,10 +4,14 @@
 //! positions. The store decides what the bytes mean, so history, time travel and forks work
 //! the same on any backend that can append at an expected position and read a range.
 //!
-//! Invariant: only durable bytes can be read. Every method but `admit` and `append` may block.
+//! Invariant: only durable bytes can be read. A method that returns a `Result` may block, except
+//! for `admit`, `append` and `health`.
 
 pub mod files;
 pub mod line;
+mod location;
+pub mod peers;
+pub mod postgres;
 
 use std::sync::Arc;
 
@@ -15,6 +19,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use tokio::sync::SetOnce;
 
+pub use location::Location;
+
+use self::peers::{Era, Peers, Visit};
 use crate::error::{Code, Error, Result};
 
 /// The number of bytes appended before a point. Compaction does not change it.
@@ -57,11 +64,21 @@ pub trait Journal: Send + Sync {
     /// The log of a session, which is empty if the session is unknown. Writes nothing.
     fn open(&self, session: &str) -> Result<Arc<dyn Log>>;
 
-    /// The ids of all sessions, sorted. It may name some whose log turns out not to exist.
-    fn sessions(&self) -> Result<Vec<String>>;
+    /// Up to `count` sessions whose ids sort after `after`, with their summaries if known.
+    fn list(&self, after: &str, count: usize) -> Result<Vec<(String, Option<Summary>)>>;
+
+    /// The ids of all sessions, deleted ones too, sorted.
+    fn used_ids(&self) -> Result<Vec<String>>;
+
+    /// `None` if no other server can be using the same storage.
+    fn peers(&self) -> Option<&dyn Peers> {
+        None
+    }
 
     /// The sessions that have changed since their last [`Log::export`].
-    fn unexported(&self) -> Result<Vec<String>>;
+    fn unexported(&self) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
 
     /// Fails while the storage takes no writes. It does not block.
     fn health(&self) -> Result<()>;
@@ -86,6 +103,19 @@ pub trait Log: Send + Sync {
     /// The summary given with the last durable append, if it is known.
     fn summary(&self) -> Option<Summary>;
 
+    /// The era in which it was opened.
+    fn era(&self) -> Era {
+        Era::default()
+    }
+
+    /// Takes in what other servers have done, and the lease for the appends that follow.
+    fn observe(&self, _: &Visit) {}
+
+    /// Reading fewer bytes than this saves nothing.
+    fn smallest_read(&self) -> usize {
+        4 << 10
+    }
+
     /// Fails if `append` would be refused, as on a full disk.
     fn admit(&self) -> Result<()>;
 
@@ -100,7 +130,7 @@ pub trait Log: Send + Sync {
     fn resume(&self, end: Position) -> Result<()>;
 
     /// The marks of the snapshots after the base, oldest first. They only save time.
-    fn snapshots(&self) -> Vec<Mark>;
+    fn snapshots(&self) -> Result<Vec<Mark>>;
 
     /// The snapshot at the base or at one of [`snapshots`](Self::snapshots).
     fn load_snapshot(&self, mark: Mark) -> Result<Vec<u8>>;
@@ -117,10 +147,14 @@ pub trait Log: Send + Sync {
     fn erase(&self, remains: &Snapshot) -> Result<()>;
 
     /// Keeps a readable copy of the state at `at`, unless the log has moved on.
-    fn export(&self, at: Position, text: Chunks) -> Result<()>;
+    fn export(&self, _at: Position, _text: Chunks) -> Result<()> {
+        Ok(())
+    }
 
     /// What Nexus left under this id, to be converted and [`install`](Self::install)ed.
-    fn nexus_files(&self) -> Result<Option<NexusFiles>>;
+    fn nexus_files(&self) -> Result<Option<NexusFiles>> {
+        Ok(None)
+    }
 }
 
 /// Says when an append is durable. The default one already is.

@@ -79,7 +79,7 @@ impl Session {
             if let Some(page) = session.pages.find(cursor.revision, &interest) {
                 return Ok(page);
             }
-            let history = session.clone().turn().await?.loaded.history.clone();
+            let history = session.clone().look().await?.loaded.history.clone();
             let read = move || history.steadily(|| history.page(cursor, durable, &interest));
             let page = Arc::new(blocking(read).await?);
             session.pages.keep(page.clone());

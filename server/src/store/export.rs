@@ -82,7 +82,7 @@ impl Store {
     }
 
     async fn export(&self, session_id: &str, deadline: Instant) -> Result<()> {
-        let turn = self.turn(session_id).await?;
+        let turn = self.look(session_id).await?;
         let read = turn.read(|state| Ok((state.mark, Vec::from_iter(state.scenes().cloned()))));
         let ((mark, scenes), history) = read.await?;
         let session_id = session_id.to_owned();

@@ -76,6 +76,11 @@ impl Feed {
         self.durable.subscribe()
     }
 
+    /// Whether there are watchers, and they have yet to hear of `revision`.
+    pub fn awaits(&self, revision: u64) -> bool {
+        self.is_watched() && *self.durable.borrow() < revision
+    }
+
     /// Announces that a revision is durable.
     pub fn advance(&self, revision: u64) {
         self.durable.send_if_modified(|durable| {

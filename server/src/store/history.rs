@@ -89,12 +89,9 @@ impl History {
     }
 
     /// The marks that have a snapshot, newest first, down to the base.
-    fn marks(&self) -> impl Iterator<Item = Mark> {
-        self.log
-            .snapshots()
-            .into_iter()
-            .rev()
-            .chain([self.log.base()])
+    fn marks(&self) -> Result<impl Iterator<Item = Mark>> {
+        let snapshots = self.log.snapshots()?;
+        Ok(snapshots.into_iter().rev().chain([self.log.base()]))
     }
 
     fn open_snapshot(&self, mark: Mark, only: Option<&str>) -> Result<State> {
@@ -108,7 +105,7 @@ impl History {
         accept: impl Fn(Mark) -> bool,
         only: Option<&str>,
     ) -> Result<State> {
-        for mark in self.marks().filter(|mark| accept(*mark)) {
+        for mark in self.marks()?.filter(|mark| accept(*mark)) {
             match self.open_snapshot(mark, only) {
                 Err(error) if error.code() == Code::DataLoss && mark != self.log.base() => {
                     tracing::warn!(revision = mark.revision, "passing over an unsound snapshot");
@@ -133,7 +130,7 @@ impl History {
         Ok(())
     }
 
-    fn replay(&self, state: &mut State, entry: &mut Entry) -> Result<()> {
+    pub(super) fn replay(&self, state: &mut State, entry: &mut Entry) -> Result<()> {
         let replayed = state.replay(entry, &self.rules, Capture::default(), |_| false);
         replayed.map_err(|error| locate(error, entry.start))
     }
@@ -145,7 +142,7 @@ impl History {
 
     fn replay_to(&self, revision: u64) -> Result<State> {
         let usable = |mark: Mark| mark.revision <= revision;
-        let nearest = self.marks().find(|mark| usable(*mark));
+        let nearest = self.marks()?.find(|mark| usable(*mark));
         let nearest = nearest.ok_or_else(|| compacted(self.log.base()))?;
 
         let mut recent = self.recent.lock();
@@ -182,7 +179,7 @@ impl History {
 
     /// Where to read from for the commits after `revision`. There must be a durable one.
     pub(super) fn position_after(&self, revision: u64) -> Result<Position> {
-        let nearest = self.marks().find(|mark| mark.revision <= revision);
+        let nearest = self.marks()?.find(|mark| mark.revision <= revision);
         let mut position = nearest.ok_or_else(|| compacted(self.log.base()))?.position;
         let mut reader = Reader::new(&*self.log);
         while reader.signpost(position)?.revision <= revision {

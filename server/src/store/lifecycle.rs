@@ -2,6 +2,7 @@
 //!
 //! Each runs in a task of its own, so that a caller who leaves cannot stop it halfway.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::scene::{Links, Scene};
@@ -9,7 +10,7 @@ use super::{Caller, History, Note, Session, Space, State, Store, blocking, detac
 
 use crate::error::{Code, Error, Result};
 use crate::id;
-use crate::journal::{Log, Mark, Snapshot, Summary};
+use crate::journal::{Log, Mark, Position, Snapshot, Summary};
 
 const COPY_CHUNK: u64 = 1 << 20;
 
@@ -63,15 +64,7 @@ impl Store {
         count: usize,
     ) -> Result<(Vec<SessionListing>, bool)> {
         let journal = self.context.journal.clone();
-        let mut found = blocking(move || {
-            let ids = journal.sessions()?.into_iter().filter(|id| *id > after);
-            let found = ids.filter_map(|id| match journal.open(&id) {
-                Ok(log) => log.exists().then(|| (id, log.summary())),
-                Err(_) => Some((id, None)),
-            });
-            Ok(found.take(count + 1).collect::<Vec<_>>())
-        })
-        .await?;
+        let mut found = blocking(move || journal.list(&after, count + 1)).await?;
         let more = found.len() > count;
         found.truncate(count);
 
@@ -90,7 +83,7 @@ impl Store {
     }
 
     async fn load_summary(&self, session_id: &str) -> Result<Summary> {
-        let turn = self.turn(session_id).await?;
+        let turn = self.look(session_id).await?;
         Ok(turn.read(|state| Ok(state.summary())).await?.0)
     }
 
@@ -151,8 +144,8 @@ async fn fork(
     caller: Caller,
     revision: Option<u64>,
 ) -> Result<u64> {
-    let _rewriting = source.rewriting.lock().await;
-    let mut turn = source.clone().turn().await?;
+    let _rewriting = source.rewrite().await?;
+    let mut turn = source.clone().look().await?;
     let history = turn.history().await?;
     if let Some(answer) = caller.earlier_answer(turn.state())? {
         return Ok(answer);
@@ -193,7 +186,7 @@ async fn fork(
     };
     drop(turn);
     if target.feed.is_watched() {
-        target.turn().await?;
+        target.look().await?;
     }
     source
         .clone()
@@ -240,16 +233,25 @@ fn copy(
     let mut last_entry = Vec::new();
     state.record(&mut [], &notes, &mut last_entry);
 
-    let starts = (base.mark.position..end).step_by(COPY_CHUNK as usize);
-    let entries = starts.map(|start| source.read(start, COPY_CHUNK.min(end - start) as usize));
-    target.install(&base, &mut entries.chain([Ok(last_entry)]), state.summary())?;
+    let copied = base.mark.position..end;
+    let entries = &mut chunks(source, copied.clone()).chain([Ok(last_entry)]);
+    target.install(&base, entries, state.summary())?;
+    copy_snapshots(source, target, copied);
+    Ok(revision)
+}
 
-    let copied = base.mark.position + 1..=end;
-    for mark in source
-        .snapshots()
-        .into_iter()
-        .filter(|mark| copied.contains(&mark.position))
-    {
+pub(super) fn chunks(
+    log: &dyn Log,
+    Range { start, end }: Range<Position>,
+) -> impl Iterator<Item = Result<Vec<u8>>> {
+    let starts = (start..end).step_by(COPY_CHUNK as usize);
+    starts.map(move |start| log.read(start, COPY_CHUNK.min(end - start) as usize))
+}
+
+/// Those that follow the `copied` entries. They only save time, so a failure is only logged.
+pub(super) fn copy_snapshots(source: &dyn Log, target: &dyn Log, copied: Range<Position>) {
+    let marks = source.snapshots().unwrap_or_default().into_iter();
+    for mark in marks.filter(|mark| (copied.start + 1..=copied.end).contains(&mark.position)) {
         let saved = source
             .load_snapshot(mark)
             .and_then(|bytes| target.save_snapshot(&Snapshot { mark, bytes }));
@@ -257,7 +259,6 @@ fn copy(
             tracing::warn!(%error, "could not copy a snapshot");
         }
     }
-    Ok(revision)
 }
 
 pub(super) async fn compact(
@@ -265,8 +266,8 @@ pub(super) async fn compact(
     caller: Caller,
     before: Option<u64>,
 ) -> Result<u64> {
-    let _rewriting = session.rewriting.lock().await;
-    let mut turn = session.clone().turn().await?;
+    let _rewriting = session.rewrite().await?;
+    let mut turn = session.clone().look().await?;
     let history = turn.history().await?;
     if let Some(answer) = caller.earlier_answer(turn.state())? {
         return Ok(answer);
@@ -277,7 +278,7 @@ pub(super) async fn compact(
     let point = point.map_err(|error| error.at("cannot drop all commits up to before_revision"))?;
     drop(turn);
 
-    blocking(move || {
+    let base = blocking(move || {
         let base = history.log.base();
         let has_work = match &point {
             Point::Now(state) => state.mark > base,
@@ -288,23 +289,18 @@ pub(super) async fn compact(
                 .log
                 .compact(&snapshot::encode(&point.state(&history)?))?;
         }
-        Ok(())
+        Ok(history.log.base())
     })
     .await?;
 
     let mut turn = session.clone().turn().await?;
-    // What is gone from the journal must not live on in its caches.
-    turn.loaded.claims.clear();
-    session.pages.forget();
-    session
-        .feed
-        .forget_through(last_dropped.unwrap_or(u64::MAX));
+    turn.forget_before(base);
     turn.write(caller, 0, |transaction| Ok(transaction.revision()))
         .await
 }
 
 async fn delete(session: Arc<Session>, caller: Caller) -> Result<bool> {
-    let _rewriting = session.rewriting.lock().await;
+    let _rewriting = session.rewrite().await?;
     let mut turn = session.clone().turn().await?;
     let history = turn.history().await?;
     if let Some(answer) = caller.earlier_answer(turn.state())? {

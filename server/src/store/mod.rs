@@ -18,6 +18,7 @@ mod nexus;
 mod notes;
 mod reader;
 mod reads;
+mod replicas;
 mod revert;
 mod rules;
 mod scene;
@@ -26,6 +27,7 @@ mod snapshot;
 mod state;
 mod sweeper;
 mod transaction;
+mod transfer;
 mod view;
 mod watch;
 mod writes;
@@ -52,6 +54,7 @@ pub use scene::{Handle, Scene};
 pub use session::{Lifetime, Scratch, Session, Turn};
 pub use state::State;
 pub use transaction::{Authored, Inverse, Patch, Transaction};
+pub use transfer::Transfer;
 pub use view::View;
 pub use watch::{Interest, Update, Watch, WatchOptions};
 pub use writes::{Caller, Change, RequestId};
@@ -119,6 +122,7 @@ impl Store {
                 .clone()
                 .keep_sweeping(options.keep_history, options.cache_bytes),
         );
+        tokio::spawn(store.clone().keep_following());
         store
     }
 
@@ -149,6 +153,11 @@ impl Store {
             return Err(shutting_down());
         }
         self.context.journal.health()
+    }
+
+    /// As [`Session::look`].
+    pub async fn look(&self, session_id: &str) -> Result<Turn> {
+        self.session(session_id)?.look().await
     }
 
     /// Ends every watch and [`Lifetime`]. Calls under way may still finish.

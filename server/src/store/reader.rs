@@ -4,7 +4,6 @@ use super::entry::{self, Decoded, Entry, Signpost};
 use crate::error::{Code, Error, Result};
 use crate::journal::{Log, Position, damaged};
 
-const SMALLEST_READ: usize = 4 << 10;
 const LARGEST_READ: usize = 256 << 10;
 
 pub(super) struct Reader<'a> {
@@ -38,20 +37,19 @@ impl<'a> Reader<'a> {
     /// Reads grow while they follow each other, in either direction, and start small again
     /// after a jump.
     fn widen(&mut self, position: Position) -> Result<bool> {
-        let held = self.held(position).len();
-        let step = (self.window.len() * 2).clamp(SMALLEST_READ, LARGEST_READ);
+        let (held, smallest) = (self.held(position).len(), self.log.smallest_read());
+        let step = (self.window.len() * 2).clamp(smallest, LARGEST_READ);
         let end = self.start + self.window.len() as u64;
-        let (start, len) = if position < self.start && self.start - position < SMALLEST_READ as u64
-        {
+        let (start, len) = if position < self.start && self.start - position < smallest as u64 {
             let start = position
                 .saturating_sub(step as u64)
                 .max(self.floor)
                 .min(position);
-            (start, (position - start) as usize + SMALLEST_READ)
+            (start, (position - start) as usize + smallest)
         } else if (self.start..=end).contains(&position) {
             (position, step.max(held * 4))
         } else {
-            (position, SMALLEST_READ)
+            (position, smallest)
         };
         (self.window, self.start) = (self.log.read(start, len)?, start);
         Ok(self.held(position).len() > held)

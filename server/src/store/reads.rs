@@ -74,7 +74,7 @@ impl Store {
             });
             Ok((scene?, state.revision()))
         };
-        let ((scene, revision), history) = self.turn(session_id).await?.read(look).await?;
+        let ((scene, revision), history) = self.look(session_id).await?.read(look).await?;
         if version.is_none() && history_limit == Some(0) {
             return Ok(SceneRead {
                 scene,
@@ -130,7 +130,7 @@ impl Store {
                 next: scenes.next().map(|_| last),
             }
         };
-        let turn = self.turn(session_id).await?;
+        let turn = self.look(session_id).await?;
         let Some(revision) = revision.filter(|&revision| revision != turn.state().revision())
         else {
             return Ok(turn.read(|state| Ok(page(state))).await?.0);
@@ -154,7 +154,7 @@ impl Store {
         after: u64,
         count: usize,
     ) -> Result<EventPage> {
-        let turn = self.turn(session_id).await?;
+        let turn = self.look(session_id).await?;
         let (scene, history) = turn
             .read(|state| state.ever(scene_id).map(|scene| scene.outline()))
             .await?;

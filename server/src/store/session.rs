@@ -13,17 +13,19 @@ use tokio_util::sync::CancellationToken;
 use super::catch_up::Pages;
 use super::claims::{self, Claim, Claims};
 use super::feed::Feed;
+use super::replicas::Following;
 use super::view::Capture;
 use super::{
     Context, EventKind, HEAVY_BYTES, History, Rules, State, Transaction, blocking, nexus, snapshot,
     weighed,
 };
 use crate::error::{Code, Error, Result};
-use crate::journal::{Position, Ticket, shutting_down};
+use crate::journal::peers::{Intent, Lease};
+use crate::journal::{Log, Mark, Position, Ticket, shutting_down};
 
 /// The least journal between two snapshots. Large states wait for twice their own size, so
 /// snapshots add at most half to what is written.
-const SNAPSHOT_SPACING: u64 = 1 << 20;
+pub(super) const SNAPSHOT_SPACING: u64 = 1 << 20;
 
 /// What a byte of JSON text takes once parsed, if it is mostly small objects.
 const MEMORY_PER_BYTE: usize = 7;
@@ -34,8 +36,8 @@ pub struct Session {
     pub(super) slot: Arc<tokio::sync::Mutex<Option<Loaded>>>,
     pub(super) feed: Arc<Feed>,
     pub(super) pages: Pages,
-    /// Held, before the turn, by whatever copies or rewrites the whole log.
-    pub(super) rewriting: Arc<tokio::sync::Mutex<()>>,
+    pub(super) rewriting: tokio::sync::Mutex<()>,
+    pub(super) following: Following,
     life: Mutex<CancellationToken>,
 }
 
@@ -46,6 +48,8 @@ pub(super) struct Loaded {
     pub ticket: Ticket,
     pub claims: Claims,
     pub last_used: Instant,
+    /// The log's base when the caches were last cleared of what it dropped.
+    pub base: Mark,
     snapshot_at: Position,
     snapshotting: Option<JoinHandle<()>>,
 }
@@ -57,7 +61,8 @@ impl Session {
             slot: Arc::default(),
             feed: Arc::default(),
             pages: Pages::default(),
-            rewriting: Arc::default(),
+            rewriting: tokio::sync::Mutex::default(),
+            following: Following::default(),
             life: Mutex::new(context.shutdown.child_token()),
             context,
         }
@@ -68,18 +73,41 @@ impl Session {
     }
 
     /// Waits until the session is free, and loads it if need be. Turns are given in order.
-    pub async fn turn(self: Arc<Self>) -> Result<Turn> {
+    pub fn turn(self: Arc<Self>) -> impl Future<Output = Result<Turn>> {
+        self.turn_to(Intent::Write)
+    }
+
+    /// A turn in which to read. It does not wait for writers on other servers.
+    pub fn look(self: Arc<Self>) -> impl Future<Output = Result<Turn>> {
+        self.turn_to(Intent::Read)
+    }
+
+    async fn turn_to(self: Arc<Self>, intent: Intent) -> Result<Turn> {
+        let Some(peers) = self.context.journal.peers() else {
+            return self.local_turn().await;
+        };
+        // Before the lock, so that all who wait for this session share one round trip.
+        let visit = peers.visit(&self.id, intent);
+        Box::pin(async { self.turn_after(visit.await?).await }).await
+    }
+
+    /// Held, before the turn, by whatever copies or rewrites the whole log.
+    pub(super) async fn rewrite(&self) -> Result<impl Send> {
+        let here = self.rewriting.lock().await;
+        Ok((self.exclude("rewrite").await?, here))
+    }
+
+    pub(super) async fn local_turn(self: Arc<Self>) -> Result<Turn> {
         let mut slot = self.slot.clone().lock_owned().await;
         loop {
-            let is_sound = |loaded: &&mut Loaded| {
-                !loaded.state.unsound && !matches!(loaded.ticket.outcome(), Some(Err(_)))
-            };
+            let is_sound = |loaded: &&mut Loaded| loaded.is_sound();
             match OwnedMutexGuard::try_map(slot, |slot| slot.as_mut().filter(is_sound)) {
                 Ok(mut loaded) => {
                     loaded.last_used = Instant::now();
                     return Ok(Turn {
                         loaded,
                         session: self,
+                        lease: None,
                     });
                 }
                 Err(unloaded) => slot = Box::pin(self.clone().load_into(unloaded)).await?,
@@ -102,6 +130,7 @@ impl Session {
             let place = || format!("session \"{}\"", self.id);
             let loaded = self.load().map_err(|error| error.at(place()))?;
             self.context.note_growth(loaded.memory());
+            self.enter_era(loaded.history.log.era());
             self.feed.advance(loaded.state.revision());
             *slot = Some(loaded);
             Ok(slot)
@@ -110,10 +139,21 @@ impl Session {
     }
 
     fn load(&self) -> Result<Loaded> {
-        let Context { journal, rules, .. } = &*self.context;
-        let log = journal.open(&self.id)?;
+        loop {
+            let log = self.context.journal.open(&self.id)?;
+            let base = log.base();
+            let outcome = self.load_from(&log, base);
+            // Unless another server has dropped what it was reading.
+            if outcome.is_ok() || log.base() == base {
+                return outcome;
+            }
+        }
+    }
+
+    fn load_from(&self, log: &Arc<dyn Log>, base: Mark) -> Result<Loaded> {
+        let rules = &self.context.rules;
         if let Some(files) = log.nexus_files()? {
-            nexus::adopt(&self.id, &files, rules, &*log)?;
+            nexus::adopt(&self.id, &files, rules, &**log)?;
         }
         let history = Arc::new(History::new(log.clone(), rules.clone()));
         let mut state = history.nearest_state(|_| true, None)?;
@@ -131,6 +171,7 @@ impl Session {
             ticket: Ticket::default(),
             claims: Claims::default(),
             last_used: Instant::now(),
+            base,
             snapshot_at,
             snapshotting: None,
         })
@@ -164,9 +205,20 @@ impl History {
 }
 
 impl Loaded {
+    pub fn is_sound(&self) -> bool {
+        !self.state.unsound && !matches!(self.ticket.outcome(), Some(Err(_)))
+    }
+
     /// A rough figure.
     pub fn memory(&self) -> usize {
         4096 + self.state.bytes() * MEMORY_PER_BYTE + self.claims.bytes()
+    }
+
+    /// After another server's entry: if that made a snapshot due, that server saves it.
+    pub fn leave_snapshot_to_writer(&mut self) {
+        if is_snapshot_due(&self.state, self.snapshot_at) {
+            self.snapshot_at = self.state.mark.position;
+        }
     }
 
     fn snapshot_if_due(&mut self) {
@@ -201,9 +253,15 @@ impl Loaded {
 pub struct Turn {
     pub(super) loaded: OwnedMappedMutexGuard<Option<Loaded>, Loaded>,
     pub(super) session: Arc<Session>,
+    /// Keeps other servers from writing, if there are any.
+    pub(super) lease: Option<Lease>,
 }
 
 impl Turn {
+    pub fn session(&self) -> &Arc<Session> {
+        &self.session
+    }
+
     pub fn state(&self) -> &State {
         &self.loaded.state
     }
@@ -301,6 +359,14 @@ impl Turn {
         Ok(())
     }
 
+    /// What is gone from the journal must not live on in its caches.
+    pub(super) fn forget_before(&mut self, base: Mark) {
+        self.loaded.base = base;
+        self.loaded.claims.clear();
+        self.session.pages.forget();
+        self.session.feed.forget_through(base.revision);
+    }
+
     /// A private copy of the state, on which to try things out.
     pub fn scratch(&self) -> Scratch {
         Scratch {
@@ -388,7 +454,7 @@ impl Lifetime {
 
 impl Context {
     /// Brings the next sweep forward when memory is growing fast.
-    fn note_growth(&self, bytes: usize) {
+    pub(super) fn note_growth(&self, bytes: usize) {
         const BETWEEN_SWEEPS: usize = 16 << 20;
         if bytes > 0 && self.growth.fetch_add(bytes, Ordering::Relaxed) + bytes > BETWEEN_SWEEPS {
             self.growth.store(0, Ordering::Relaxed);

@@ -41,6 +41,11 @@ impl State {
         self.mark.revision
     }
 
+    /// Whether the session has begun, and not been deleted since.
+    pub fn exists(&self) -> bool {
+        self.exists
+    }
+
     /// Where its journal ends.
     pub fn position(&self) -> Position {
         self.mark.position

@@ -93,7 +93,7 @@ impl Store {
             .iter()
             .try_for_each(|id| id::check("scene_ids", id))?;
         let session = self.session(session_id)?;
-        let turn = session.clone().turn().await?;
+        let turn = session.clone().look().await?;
         let (durable, lifetime) = (session.feed.subscribe(), session.lifetime());
         let (latest, _) = turn.read(|state| Ok(state.revision())).await?;
         session.feed.advance(latest);
@@ -194,7 +194,7 @@ impl Watch {
             Ok((state.mark, scenes))
         };
         // Detached, since a watch that its client stops reading must not be waiting for the turn.
-        let read = detached(async move { session.turn().await?.read(look).await });
+        let read = detached(async move { session.look().await?.read(look).await });
         let ((mark, scenes), _) = read.await?;
         self.lifetime.check()?;
         self.cursor = Some(Cursor {

@@ -151,7 +151,7 @@ async fn logs_have_ids_but_no_content_and_no_credential() {
 
 #[tokio::test]
 async fn data_files_are_private_to_their_user() {
-    let mut daemon = Daemon::start();
+    let mut daemon = Daemon::start_on_files();
     count_to(&daemon.session("s").await, 2).await;
     daemon.stop().await;
     let files = files_in(&daemon.data_dir());

@@ -73,16 +73,17 @@ impl Editor {
             .request_id()
             .filter(|_| !dry_run)
             .map(|id| format!("request:{id}"));
-        let mut entry = None;
+        let (mut entry, mut _alone) = (None, None);
         if let Some(key) = &key {
             let (own, previous) = self.open_runs.enter(&scope.session_id, key);
             entry = Some(own);
             if let Some(previous) = previous {
                 previous.gone.cancelled().await;
             }
+            _alone = session.exclude(key).await?;
         }
 
-        let mut turn = session.clone().turn().await?;
+        let mut turn = session.clone().look().await?;
         if let Some(earlier) = answers::recall(&mut turn, &caller).await.transpose() {
             return turn.finish(earlier).await;
         }

@@ -16,7 +16,7 @@ use super::open::resumed_elsewhere;
 use crate::editor::{Scope, undo};
 use crate::error::{Code, Error, Result};
 use crate::journal::damaged;
-use crate::store::{Note, Space, Transaction, Turn, blocking};
+use crate::store::{Note, Space, State, Transaction, Turn, blocking};
 use crate::stream::Place;
 
 pub struct Ledger {
@@ -25,6 +25,8 @@ pub struct Ledger {
     pub run_id: u64,
     /// Its key among the resume notes, if it is resumable.
     key: Option<String>,
+    /// Set if a call to another server can resume it.
+    pub hold: Option<Hold>,
     /// How many outcomes the journal has.
     journaled: u64,
     /// Those of them that the text has not reached again.
@@ -39,6 +41,27 @@ struct Progress {
     step: CompactString,
     run: u64,
     outcomes: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    holder: Option<u32>,
+}
+
+/// One call's right to go on with a run, until another call puts its own in the run's note.
+#[derive(Clone)]
+pub struct Hold {
+    key: String,
+    holder: u32,
+}
+
+impl Hold {
+    pub fn check(&self, state: &State) -> Result<()> {
+        let Some(noted) = state.note(Space::Resume, &self.key) else {
+            return Ok(());
+        };
+        if noted.read::<Progress>()?.holder != Some(self.holder) {
+            return Err(resumed_elsewhere());
+        }
+        Ok(())
+    }
 }
 
 impl Ledger {
@@ -47,6 +70,7 @@ impl Ledger {
             scope,
             run_id: fastrand::u64(..u64::from(u32::MAX)),
             key: None,
+            hold: None,
             journaled: 0,
             earlier: VecDeque::new(),
             replayed: false,
@@ -54,15 +78,20 @@ impl Ledger {
     }
 
     /// The ledger of the run under `key`, which goes on in its first step if it has begun.
-    pub async fn resumable(scope: Arc<Scope>, turn: Turn, key: String) -> Result<Self> {
-        let noted = turn.read(|state| Ok(state.note(Space::Resume, &key).cloned()));
-        let (noted, history) = noted.await?;
+    pub async fn resumable(scope: Arc<Scope>, mut turn: Turn, key: String) -> Result<Self> {
+        let noted = turn.state().note(Space::Resume, &key).cloned();
         let mut ledger = Self::new(scope);
-        ledger.key = Some(key);
-        if let Some(noted) = noted {
+        if let Some(noted) = &noted {
             let progress: Progress = noted.read()?;
             Arc::make_mut(&mut ledger.scope).step_id = progress.step;
             (ledger.run_id, ledger.journaled) = (progress.run, progress.outcomes);
+        }
+        if turn.session().is_shared() {
+            ledger.take_hold(&mut turn, &key)?;
+        }
+        ledger.key = Some(key);
+        let ((), history) = turn.read(|_| Ok(())).await?;
+        if let Some(noted) = noted.filter(|_| ledger.journaled > 0) {
             ledger.earlier = blocking(move || history.details(Space::Resume, &noted))
                 .await?
                 .into();
@@ -73,6 +102,33 @@ impl Ledger {
             }
         }
         Ok(ledger)
+    }
+
+    /// Stops any call on another server from adding to the run after this turn.
+    fn take_hold(&mut self, turn: &mut Turn, key: &str) -> Result<()> {
+        let (key, holder) = (key.to_owned(), fastrand::u32(..));
+        self.hold = Some(Hold {
+            key: key.clone(),
+            holder,
+        });
+        // A note would begin the session. Without one, the first call to run a record holds it.
+        if !turn.state().exists() {
+            return Ok(());
+        }
+        turn.transact(&self.scope.agent_id, |transaction| {
+            let progress = self.progress(self.journaled);
+            transaction.note(Note::new(Space::Resume, &key, &progress));
+            Ok(())
+        })
+    }
+
+    fn progress(&self, outcomes: u64) -> Progress {
+        Progress {
+            step: self.scope.step_id.clone(),
+            run: self.run_id,
+            outcomes,
+            holder: self.hold.as_ref().map(|hold| hold.holder),
+        }
     }
 
     /// Whether the text is still one that has been handled before.
@@ -123,11 +179,7 @@ impl Ledger {
         if progress.is_some_and(|progress| progress.outcomes != self.journaled) {
             return Err(resumed_elsewhere());
         }
-        let progress = Progress {
-            step: self.scope.step_id.clone(),
-            run: self.run_id,
-            outcomes: self.journaled + 1,
-        };
+        let progress = self.progress(self.journaled + 1);
         let outcome = self.commit(desk, |transaction| {
             let outcome = work(transaction);
             let note = Note::new(Space::Resume, key, &progress);

@@ -6,19 +6,21 @@
 
 use std::future::pending;
 use std::mem::take;
+use std::sync::Arc;
 
 use futures_util::stream::{self, BoxStream, Stream};
 use futures_util::{FutureExt, StreamExt, TryStreamExt};
 use tokio::sync::mpsc;
 
-use super::ledger::Ledger;
-use super::open::resumed_elsewhere;
+use super::ledger::{Hold, Ledger};
+use super::open::{Entry, resumed_elsewhere};
 use super::runner::{Mode, Runner};
 use super::{Batch, Driver, SLICE_BYTES};
 use crate::editor::feedback::Undelivered;
 use crate::editor::{Editor, Output, Scope};
 use crate::error::{Error, Result};
-use crate::{id, store};
+use crate::id;
+use crate::store::{self, Session};
 
 /// How many slices may have run before their results are sent. Enough to keep working
 /// through a slow sync.
@@ -56,8 +58,18 @@ impl Editor {
         let (parser, limits) = (self.parser(&scope, echo_chat), self.store.rules().limits);
         let task = tokio::spawn(async move {
             let ledger = match key {
-                Some(key) => Ledger::resumable(scope, session.clone().turn().await?, key).await?,
-                None => Ledger::new(scope),
+                Some(key) => {
+                    let turn = session.clone().turn().await?;
+                    entry.as_ref().map_or(Ok(()), Entry::check)?;
+                    Ledger::resumable(scope, turn, key).await?
+                }
+                None => {
+                    if session.is_shared() {
+                        // Or a deletion made elsewhere long ago would end it once it is noticed.
+                        session.clone().look().await?;
+                    }
+                    Ledger::new(scope)
+                }
             };
             let step_id = ledger.scope.step_id.clone();
             let runner = Runner::new(ledger, Mode::Live { echo_chat }, limits);
@@ -80,6 +92,24 @@ impl Editor {
     }
 }
 
+/// Ends a call that is waiting for text, once a call to another server has resumed its run.
+async fn lost_hold(session: Arc<Session>, hold: Option<Hold>) -> Error {
+    let (mut ends, mut checked) = (session.ends(), 0);
+    while let Some(hold) = &hold
+        && ends.changed().await.is_ok()
+    {
+        let has_moved = *ends.borrow() > checked;
+        // While the journal cannot be reached, nothing can run anywhere.
+        if has_moved && let Ok(turn) = session.clone().look().await {
+            match hold.check(turn.state()) {
+                Ok(()) => checked = turn.state().position(),
+                Err(error) => return error,
+            }
+        }
+    }
+    pending().await
+}
+
 impl Driver {
     async fn serve<E: From<Error>>(
         mut self,
@@ -94,11 +124,13 @@ impl Driver {
                 None => pending().await,
             }
         };
+        let lost = lost_hold(self.session.clone(), self.hold.clone());
         tokio::select! {
             biased;
             () = replaced => Err(resumed_elsewhere().into()),
             error = lifetime.ended() => Err(error.into()),
             outcome = self.follow(text, &sender) => outcome,
+            error = lost => Err(error.into()),
         }
     }
 

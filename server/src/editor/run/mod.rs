@@ -23,6 +23,7 @@ use crate::error::{Code, Error, Result};
 use crate::journal::Ticket;
 use crate::store::{Lifetime, Scratch, Session, State, Transaction, Turn, weighed};
 use crate::stream::{Event, Options, Parser};
+use ledger::Hold;
 use open::Entry;
 use runner::Runner;
 
@@ -68,6 +69,9 @@ struct Driver {
     lifetime: Lifetime,
     /// Set if another call can take the run over.
     entry: Option<Entry>,
+    hold: Option<Hold>,
+    /// Of the last turn. Nothing more may run if that failed.
+    ticket: Ticket,
     parser: Parser,
     /// Out only while it works, perhaps on another thread.
     runner: Option<Box<Runner>>,
@@ -98,6 +102,8 @@ impl Driver {
             lifetime: session.lifetime(),
             session,
             entry,
+            hold: runner.ledger.hold.clone(),
+            ticket: Ticket::default(),
             parser,
             runner: Some(Box::new(runner)),
             scratch: None,
@@ -111,13 +117,20 @@ impl Driver {
         }
         let turn = self.session.clone().turn().await?;
         self.lifetime.check()?;
+        self.ticket.outcome().unwrap_or(Ok(()))?;
         self.entry.as_ref().map_or(Ok(()), Entry::check)?;
+        if let Some(hold) = &self.hold {
+            hold.check(turn.state())?;
+        }
         Ok(Desk::Session(turn))
     }
 
     fn put_away(&mut self, desk: Desk) {
         match desk {
-            Desk::Session(turn) => self.batch.ticket = turn.ticket(),
+            Desk::Session(turn) => {
+                self.ticket = turn.ticket();
+                self.batch.ticket = turn.ticket();
+            }
             Desk::DryRun(scratch) => self.scratch = Some(scratch),
         }
     }
@@ -140,9 +153,12 @@ impl Driver {
         while let Some(event) = next.filter(|_| outcome.is_ok()) {
             if let (Desk::Session(turn), Some((scene_id, base))) =
                 (&mut desk, runner.base_of(&event))
+                && let Err(error) = turn.recall(&scene_id, base).await
+                // Any other failure is the record's, which then says why.
+                && error.code() == Code::Unavailable
             {
-                // If this fails, so does the record, which then says why.
-                let _ = turn.recall(&scene_id, base).await;
+                outcome = Err(error);
+                break;
             }
             let bytes = runner.weight(desk.state(), &event);
             (runner, desk, outcome) = weighed(bytes, move || {

@@ -192,7 +192,7 @@ impl RequestTool for List {
 
     async fn run(self, editor: Editor, scope: Arc<Scope>, _: Caller) -> Result<Answer> {
         let schema = self.schema.filter(|schema| !schema.is_empty());
-        let turn = editor.store.turn(&scope.session_id).await?;
+        let turn = editor.store.look(&scope.session_id).await?;
         let handles = turn.read(|state| {
             let scenes = state.scenes().map(|scene| scene.handle());
             let wanted = |handle: &Handle| schema.as_ref().is_none_or(|it| handle.schema == it);

@@ -110,6 +110,13 @@ impl Directory {
         Ok(names.iter().filter_map(|name| session_id(name)).collect())
     }
 
+    /// The ids that have [`remains`](Self::remains).
+    pub fn deleted_sessions(&self) -> io::Result<Vec<String>> {
+        let names = self.disk.list(&self.deleted())?;
+        let id = |name: &String| session_id(name.strip_suffix(".jsonl")?);
+        Ok(names.iter().filter_map(id).collect())
+    }
+
     /// A session's folder and those above it, up to but without the root.
     pub fn lineage(folder: &Path) -> impl Iterator<Item = &Path> {
         folder.ancestors().take(3)

@@ -128,11 +128,11 @@ impl Log for FileLog {
         Ok(())
     }
 
-    fn snapshots(&self) -> Vec<Mark> {
+    fn snapshots(&self) -> Result<Vec<Mark>> {
         let body = self.file.body.lock();
         let kept = body.head.base.position + 1..=self.end();
         let marks = body.snapshots.iter().copied();
-        marks.filter(|mark| kept.contains(&mark.position)).collect()
+        Ok(marks.filter(|mark| kept.contains(&mark.position)).collect())
     }
 
     fn load_snapshot(&self, mark: Mark) -> Result<Vec<u8>> {

@@ -35,7 +35,7 @@ use self::segment::Segment;
 use self::session_file::{Presence, SessionFile};
 use self::upkeep::{IdleSegment, Upkeep};
 use self::wal::{Wal, Writer};
-use super::{Journal, Log, damaged, shutting_down};
+use super::{Journal, Log, Summary, damaged, shutting_down};
 use crate::error::Result;
 
 pub struct FileJournal {
@@ -148,14 +148,32 @@ impl Journal for FileJournal {
         self.files.log(session, Some(self.wal.clone()))
     }
 
-    fn sessions(&self) -> Result<Vec<String>> {
-        self.files.sessions()
+    fn list(&self, after: &str, count: usize) -> Result<Vec<(String, Option<Summary>)>> {
+        let ids = self.files.sessions()?.into_iter();
+        let found = ids
+            .filter(|id| id.as_str() > after)
+            .filter_map(|id| match self.open(&id) {
+                Ok(log) => log.exists().then(|| (id, log.summary())),
+                Err(_) => Some((id, None)),
+            });
+        Ok(found.take(count).collect())
+    }
+
+    fn used_ids(&self) -> Result<Vec<String>> {
+        // A deletion that only the write-ahead log knows of has left no file yet.
+        self.checkpoint()?;
+        let mut ids = self.files.directory.deleted_sessions()?;
+        let sessions = self.list("", usize::MAX)?;
+        ids.extend(sessions.into_iter().map(|(id, _)| id));
+        ids.sort_unstable();
+        ids.dedup();
+        Ok(ids)
     }
 
     fn unexported(&self) -> Result<Vec<String>> {
         let directory = &self.files.directory;
         let mut sessions = Vec::new();
-        for session in self.sessions()? {
+        for session in self.files.sessions()? {
             let folder = directory.session(&session);
             let size = |name| {
                 if_present(
