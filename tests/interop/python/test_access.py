@@ -53,7 +53,7 @@ def test_credentials(server, connect, monkeypatch):
 def test_a_stream_that_is_refused_as_it_sends_says_why(server, connect):
     """gRPC can report the failed send in place of the server's answer."""
     session = connect(server.address, retry_for=0).session("test")
-    for _ in range(20):
+    for _ in range(50):
         with pytest.raises(scened.Error) as caught:
             session.stream(list("some text" * 100)).finish()
         assert caught.value.code == grpc.StatusCode.UNAUTHENTICATED

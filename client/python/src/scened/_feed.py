@@ -29,6 +29,9 @@ class Feed(Items[IO, T], Resource[IO]):
         """What a message adds for the caller, if anything."""
         raise NotImplementedError
 
+    def _explain(self, failure: grpc.RpcError) -> Error:
+        return from_rpc(failure)
+
     def _interrupted(self) -> None:
         """Follows a read that failed or was cancelled."""
         self.close()
@@ -50,7 +53,7 @@ class Feed(Items[IO, T], Resource[IO]):
                     messages = self._messages
                     message = await anext(messages, None) if awaits else next(messages, None)
                 except grpc.RpcError as failure:
-                    error = from_rpc(failure)
+                    error = self._explain(failure)
                 except asyncio.CancelledError:
                     # This is also how an asyncio call tells that it, or its channel, was closed.
                     if self._io.cancelling():

@@ -12,7 +12,17 @@ import threading
 import time
 import types
 from collections.abc import Awaitable, Callable, Coroutine, Generator
-from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeAlias, TypeVar, overload
+from typing import (
+    Any,
+    Concatenate,
+    Generic,
+    NamedTuple,
+    ParamSpec,
+    Self,
+    TypeAlias,
+    TypeVar,
+    overload,
+)
 
 import grpc
 
@@ -20,8 +30,14 @@ T = TypeVar("T")
 P = ParamSpec("P")
 
 Write: TypeAlias = Callable[[Any], Awaitable[None]]
-Task: TypeAlias = asyncio.Task[None]
 Sender: TypeAlias = Callable[[Write], Coroutine[Any, Any, None]]
+
+
+class Conversation(NamedTuple):
+    call: Any
+    sender: asyncio.Task[None] | None
+    endings: list[grpc.RpcError]
+    """How the call ended. Where there is one, the first is truer than what the call raises."""
 
 
 class Blocking:
@@ -49,15 +65,15 @@ class Blocking:
         thread.start()
         return thread
 
-    def converse(self, start: Callable[..., Any], send: Sender) -> tuple[Any, Task | None]:
-        """Starts a two-way call, and returns it with the task that runs `send`, if one does."""
+    def converse(self, start: Callable[..., Any], send: Sender) -> Conversation:
+        """Starts a two-way call, for which `send` writes the requests."""
 
         @types.coroutine
         def write(request: Any) -> Generator[Any, None, None]:
             yield request
 
         # Seen from outside, the coroutine is an iterator of requests. gRPC gives it a thread.
-        return start(send(write).__await__()), None
+        return Conversation(start(send(write).__await__()), None, [])
 
     def cancelling(self) -> bool:
         return False
@@ -81,15 +97,24 @@ class Asyncio:
     def spawn(self, coroutine: Coroutine[Any, Any, None]) -> object:
         return asyncio.create_task(coroutine)
 
-    def converse(self, start: Callable[..., Any], send: Sender) -> tuple[Any, Task | None]:
+    def converse(self, start: Callable[..., Any], send: Sender) -> Conversation:
         async def sender() -> None:
             # The call has ended, and its reader learns why.
             with contextlib.suppress(grpc.RpcError, asyncio.InvalidStateError):
                 await send(call.write)
                 await call.done_writing()
 
-        call = start()
-        return call, asyncio.create_task(sender())
+        # A write that the server's error cuts short goes on to replace that error with INTERNAL.
+        def note_ending(call: Any) -> None:
+            now = Blocking().run  # The status is there, so nothing suspends.
+            code, details, trailers = map(
+                now, (call.code(), call.details(), call.trailing_metadata())
+            )
+            endings.append(grpc.aio.AioRpcError(code, grpc.aio.Metadata(), trailers, details))
+
+        call, endings = start(), list[grpc.RpcError]()
+        call.add_done_callback(note_ending)
+        return Conversation(call, asyncio.create_task(sender()), endings)
 
     def cancelling(self) -> bool:
         """Whether the running task has been cancelled."""

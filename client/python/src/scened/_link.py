@@ -42,9 +42,6 @@ OPTIONS = [
 ]
 # What gRPC makes of a broken connection, depending on what it was doing at the time.
 BROKEN = {StatusCode.CANCELLED, StatusCode.INTERNAL, StatusCode.UNKNOWN}
-# On asyncio, a send that fails can put this in place of the server's error, which only another
-# attempt then reveals.
-MASKED, UNMASK_FOR = "Internal error from Core", 20.0
 # Only by its words does gRPC tell a connection that was never made from one that was lost.
 NEVER_CONNECTED = re.compile("failed to connect|errors resolving|DNS resolution failed")
 UNTRUSTED = re.compile("handshake|verification|peer name", re.IGNORECASE)
@@ -182,8 +179,7 @@ class Link(Generic[IO]):
         passing = error.code == StatusCode.UNAVAILABLE or (
             error.code in BROKEN and not error.reason
         )
-        patience = max(self.retry_for, UNMASK_FOR) if error.message == MASKED else self.retry_for
-        if not passing or waited >= patience:
+        if not passing or waited >= self.retry_for:
             raise error
         # Waiting as long again as so far doubles the pause; jitter spreads a crowd of clients.
         pause = min(max(waited, FIRST_PAUSE), LONGEST_PAUSE) * random.uniform(0.5, 1)

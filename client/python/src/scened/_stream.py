@@ -17,7 +17,7 @@ import grpc
 from . import _convert as convert
 from ._errors import Error
 from ._feed import Feed
-from ._io import IO, Asyncio, Blocking, Task, Write, either
+from ._io import IO, Asyncio, Blocking, Conversation, Write, either
 from ._link import Link
 from ._values import BlockFinished, BlockStarted, Chat, Started, StreamEvent
 from .v1.editor_pb2 import RunSummary
@@ -98,7 +98,7 @@ class BaseStream(Feed[IO, StreamEvent]):
     def __init__(self, link: Link[IO], first: StreamEditorRequest, text: Text) -> None:
         super().__init__(link)
         self._first, self._text = first, text
-        self._senders: list[Task] = []
+        self._conversations: list[Conversation] = []
         self._summary: RunSummary | None = None
         # Chat is cut where the deltas were, which differs between calls, so it counts by character.
         self._events = self._events_seen = self._chat = self._chat_seen = 0
@@ -116,16 +116,20 @@ class BaseStream(Feed[IO, StreamEvent]):
     def close(self) -> None:
         super().close()
         self._text.abandon()
-        while self._senders:
-            self._senders.pop().cancel()
+        while self._conversations:
+            if sender := self._conversations.pop().sender:
+                sender.cancel()
 
     def _open(self) -> Any:
         self._events = self._chat = 0
         start = partial(self._link.editor.StreamEditor, metadata=self._link.metadata)
-        call, sender = self._io.converse(start, partial(self._text.send, self._first))
-        if sender:
-            self._senders.append(sender)
-        return call
+        conversation = self._io.converse(start, partial(self._text.send, self._first))
+        self._conversations.append(conversation)
+        self._endings = conversation.endings
+        return conversation.call
+
+    def _explain(self, failure: grpc.RpcError) -> Error:
+        return super()._explain(self._endings[0] if self._endings else failure)
 
     def _accept(self, message: StreamEditorResponse) -> StreamEvent | None:
         kind = message.WhichOneof("event")
