@@ -7,7 +7,7 @@ export SCENED_BINARY
 cd "$(dirname "$0")/../.."
 
 tests/interop/chromium.sh >/dev/null
-npm ci --no-audit --no-fund
+npm ci --no-audit --no-fund --prefer-offline
 npm run generate -- --check
 npm run build
 npm run lint

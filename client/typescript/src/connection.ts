@@ -21,7 +21,7 @@ export interface ConnectOptions {
   url?: string;
   /** The secret or a token, by default `SCENED_TOKEN`. A function is asked before each call. */
   token?: string | (() => string | Promise<string>);
-  /** In Node, a PEM file of the authorities to trust for `https://`, in place of Node's own. */
+  /** In Node, a PEM file of the authorities to trust. By default `SCENED_CA_CERT`, else Node's. */
   caFile?: string;
   /** For how long a call is tried again once the server is lost. By default 30,000. */
   retryMs?: number;
@@ -34,11 +34,11 @@ export interface Abortable {
 
 /** What differs between Node and browsers. */
 export interface Platform {
-  transport(baseUrl: string, interceptors: Interceptor[]): Transport;
+  transport: Transport;
   /** The transport can stream requests. */
   duplex: boolean;
-  /** Whether a failure shows that a connection had been made. */
-  wasConnected(error: ConnectError): boolean;
+  /** Whether a server has spoken, though it may have answered no call. */
+  greeted(): boolean;
   /** What to do when no server answers. */
   advice: string;
 }
@@ -49,6 +49,7 @@ const LONGEST_PAUSE_MS = 2000;
 export class Connection {
   readonly url: string;
   readonly retryMs: number;
+  readonly platform: Platform;
   readonly scenes: Stub<typeof SceneService>;
   readonly editor: Stub<typeof EditorService>;
   /** Until a server has been reached, waiting for it would only hide a wrong address. */
@@ -56,13 +57,13 @@ export class Connection {
 
   constructor(
     options: ConnectOptions,
-    readonly platform: Platform,
+    open: (baseUrl: string, interceptors: Interceptor[]) => Platform,
   ) {
     this.url = baseUrl(options.url || "127.0.0.1:50051");
     this.retryMs = options.retryMs ?? 30_000;
-    const transport = platform.transport(this.url, options.token ? [bearer(options.token)] : []);
-    this.scenes = createClient(SceneService, transport);
-    this.editor = createClient(EditorService, transport);
+    this.platform = open(this.url, options.token ? [bearer(options.token)] : []);
+    this.scenes = createClient(SceneService, this.platform.transport);
+    this.editor = createClient(EditorService, this.platform.transport);
   }
 
   async call<Request, Response>(
@@ -162,11 +163,12 @@ export class Retry {
     if (error.code === Code.Internal && error.rawMessage.startsWith("serialize binary")) {
       return invalid("MALFORMED_REQUEST", error.rawMessage);
     }
-    connection.reached ||= connection.platform.wasConnected(error);
+    connection.reached ||= connection.platform.greeted();
     const { url, platform, reached } = connection;
+    const cause = error.rawMessage.trim();
     const [reason, message] = reached
-      ? ["CONNECTION_LOST", `lost the connection to ${url} (${error.rawMessage})`]
-      : ["SERVER_UNREACHABLE", `cannot reach ${url} (${error.rawMessage}); ${platform.advice}`];
+      ? ["CONNECTION_LOST", `lost the connection to ${url} (${cause})`]
+      : ["SERVER_UNREACHABLE", `cannot reach ${url} (${cause}); ${platform.advice}`];
     return new ScenedError("UNAVAILABLE", reason, message, { url }, { cause: error });
   }
 }

@@ -1,40 +1,46 @@
 /** The package in Node: gRPC over HTTP/2. */
 
 import { readFileSync } from "node:fs";
-import { createGrpcTransport } from "@connectrpc/connect-node";
+import { createGrpcTransport, Http2SessionManager } from "@connectrpc/connect-node";
 import { Client } from "./client.js";
 import { Connection, type ConnectOptions } from "./connection.js";
 
 export * from "./exports.js";
 
-/** The codes with which Node reports the loss of a connection that it had made. */
-const BROKEN = /^(ECONNRESET|EPIPE|ERR_STREAM_|ERR_HTTP2_(STREAM|INVALID|SESSION|GOAWAY))/;
+/** Notes the server's HTTP/2 greeting. An open socket proves less: it may be expecting TLS. */
+class Sessions extends Http2SessionManager {
+  greeted = false;
+  #latest: unknown;
+
+  override async request(...call: Parameters<Http2SessionManager["request"]>) {
+    const stream = await super.request(...call);
+    if (stream.session !== this.#latest) {
+      this.#latest = stream.session?.once("remoteSettings", () => (this.greeted = true));
+    }
+    return stream;
+  }
+}
 
 /** A client of one server. Nothing is sent until the first call. */
 export function connect(options: ConnectOptions = {}): Client {
-  const { url = process.env.SCENED_SERVER, token = process.env.SCENED_TOKEN, caFile } = options;
-  const connection = new Connection(
-    { ...options, url, token },
-    {
-      transport: (baseUrl, interceptors) =>
-        createGrpcTransport({
-          baseUrl,
-          interceptors,
-          pingIntervalMs: 30_000,
-          idleConnectionTimeoutMs: 60_000,
-          nodeOptions: {
-            ca: caFile === undefined ? undefined : readFileSync(caFile),
-            // In megabytes. Past the default of 10, one large scene in flight fails other calls.
-            maxSessionMemory: 4096,
-          },
-        }),
+  const { SCENED_SERVER, SCENED_TOKEN, SCENED_CA_CERT } = process.env;
+  const { url = SCENED_SERVER, token = SCENED_TOKEN, caFile = SCENED_CA_CERT } = options;
+  const ca = caFile ? readFileSync(caFile) : undefined;
+  const connection = new Connection({ ...options, url, token }, (baseUrl, interceptors) => {
+    const sessionManager = new Sessions(
+      baseUrl,
+      { pingIntervalMs: 30_000, idleConnectionTimeoutMs: 60_000 },
+      // In megabytes. Past the default of 10, one large scene in flight fails other calls.
+      { ca, maxSessionMemory: 4096 },
+    );
+    return {
+      transport: createGrpcTransport({ baseUrl, interceptors, sessionManager }),
       duplex: true,
-      wasConnected: ({ cause }) => {
-        const code = (cause as NodeJS.ErrnoException | undefined)?.code;
-        return code === undefined || BROKEN.test(code);
-      },
-      advice: "start a server with `scened serve`, or name yours in SCENED_SERVER",
-    },
-  );
+      greeted: () => sessionManager.greeted,
+      advice:
+        "start a server with `scened serve`, or name yours in SCENED_SERVER, " +
+        "with https:// if it has TLS",
+    };
+  });
   return new Client(connection);
 }

@@ -70,7 +70,7 @@ export async function relay(scope, server) {
   const link = {
     /** The bytes of answers that may still pass before the connection is cut. */
     allowance: Infinity,
-    /** Drops answers, and leaves the connection open. */
+    /** Drops all that the server sends after its first HTTP/2 frame, and stays open. */
     mute: false,
     connections: 0,
     received: 0,
@@ -82,6 +82,8 @@ export async function relay(scope, server) {
     link.connections++;
     near.pipe(far);
     far.on("data", (bytes) => {
+      const first = far.bytesRead === bytes.length;
+      if (link.mute && first) near.write(bytes.subarray(0, 9 + bytes.readUIntBE(0, 3)));
       if (link.mute) return;
       link.received += bytes.length;
       if (bytes.length <= link.allowance) near.write(bytes);
