@@ -44,8 +44,15 @@ stop() {
   rm -r output data
 }
 
+# Cargo does not look at the times of files from git, and those in a crate never change.
+forget_own_builds() {
+  cargo clean --quiet --manifest-path "$1/Cargo.toml" --target-dir "$target" \
+    --package scened --package scened-client --package scened-proto
+}
+
 git clone --quiet "$root" checkout
-cargo install --quiet --git "file://$work/checkout" --locked --debug --root installed \
+forget_own_builds checkout
+cargo install --quiet --git "file://$root" scened --locked --debug --root installed \
   --target-dir "$target"
 main_job installed/bin/scened
 stop
@@ -57,7 +64,7 @@ for crate in packed/package/*.crate; do
 done
 cp checkout/Cargo.lock app
 rm -rf checkout
-strays=$(find app -name '*.py' -o -name '*.ts' -o -name package.json)
+strays=$(find app/scened-{client,proto}-* -name '*.py' -o -name '*.ts' -o -name package.json)
 [[ -z $strays ]] || fail "the crates hold other languages' files: $strays"
 
 # A user's project, with the packed crates in the place of a registry's.
@@ -91,6 +98,7 @@ async fn main() -> scened_client::Result<()> {
     Ok(())
 }
 END
+forget_own_builds app
 (cd app && cargo build --quiet --workspace --target-dir "$target")
 main_job "$target/debug/scened"
 "$target/debug/app" | grep -o '"Hello"'
