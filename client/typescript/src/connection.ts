@@ -1,7 +1,8 @@
 /**
  * The stubs of one server, and the policy for trying a call again.
  *
- * Invariant: only UNAVAILABLE and a lost connection are retried, and with the same request.
+ * Invariant: a retry sends the same request. It follows only UNAVAILABLE, a lost connection, or
+ * the expiry in mid-call of a token that can be renewed.
  */
 
 import {
@@ -49,6 +50,7 @@ const LONGEST_PAUSE_MS = 2000;
 export class Connection {
   readonly url: string;
   readonly retryMs: number;
+  readonly renewsToken: boolean;
   readonly platform: Platform;
   readonly scenes: Stub<typeof SceneService>;
   readonly editor: Stub<typeof EditorService>;
@@ -61,6 +63,7 @@ export class Connection {
   ) {
     this.url = baseUrl(options.url || "127.0.0.1:50051");
     this.retryMs = options.retryMs ?? 30_000;
+    this.renewsToken = typeof options.token === "function";
     this.platform = open(this.url, options.token ? [bearer(options.token)] : []);
     this.scenes = createClient(SceneService, this.platform.transport);
     this.editor = createClient(EditorService, this.platform.transport);
@@ -139,7 +142,10 @@ export class Retry {
     this.signal?.throwIfAborted();
     if (!(thrown instanceof ConnectError)) throw thrown;
     const error = this.#explain(thrown);
-    if (error.code !== "UNAVAILABLE" || !this.connection.reached) throw error;
+    const { reached, renewsToken } = this.connection;
+    // The server accepted this call, so its token has expired since.
+    const expired = error.code === "UNAUTHENTICATED" && this.#openSince !== undefined;
+    if (!(expired ? renewsToken : error.code === "UNAVAILABLE" && reached)) throw error;
 
     const now = performance.now();
     if (now - (this.#openSince ?? now) > LONGEST_PAUSE_MS) this.progressed();

@@ -37,6 +37,21 @@ test("the secret and tokens open what they should, and a refusal is not retried"
   assert.equal(printed, "1\n");
 });
 
+test("a mirror ends with its token, unless it can ask for another", async (t) => {
+  const { url } = await serve(t, { env });
+  const follow = (token) => connect({ url, token }).session("s").mirror();
+  const tokens = [await tokenFor(), await tokenFor("--ttl", "5s")];
+  const brief = tokens[1];
+  const [fixed, stale, renewed] = [brief, () => brief, () => tokens.pop()].map(follow);
+  t.after(() => renewed.close());
+  await Promise.all([fixed.ready, stale.ready, renewed.ready]);
+  await assert.rejects(fixed.reach(1), { code: "UNAUTHENTICATED" });
+  await assert.rejects(stale.reach(1), { code: "UNAUTHENTICATED" });
+  await connect({ url, token: env.SCENED_SECRET }).session("s").create("doc", 1);
+  await renewed.reach(1);
+  assert.deepEqual([renewed.scenes.size, tokens], [1, []]);
+});
+
 test("TLS trusts the given authority, and no other", async (t) => {
   const directory = temporaryDirectory(t);
   const [caFile, key] = ["cert.pem", "key.pem"].map((name) => path.join(directory, name));
