@@ -108,7 +108,8 @@ impl Load {
         {
             let steps = path.data().points().array_windows();
             let length: f32 = steps.map(|[a, b]| a.distance(*b)).sum();
-            edges += 4.0 * f64::from(length / (dash + gap));
+            // Each dash has four edges, which cost double for lying so close together.
+            edges += 8.0 * f64::from(length / (dash + gap));
             let (x, y) = to.get_scale();
             rows = rows.min(f64::from((stroke.width().get() + dash) * x.max(y)) + 1.0);
         }
