@@ -56,6 +56,8 @@ pub struct Parser {
     finished: bool,
 
     line: u64,
+    /// The characters of the line that `buffer` starts in, which it no longer holds.
+    dropped_columns: usize,
     blocks: u32,
     /// The line of the latest note about what stands between records; one a line is enough.
     noted_line: u64,
@@ -140,6 +142,7 @@ impl Parser {
             searched_ahead: 0,
             finished: false,
             line: 1,
+            dropped_columns: 0,
             blocks: 0,
             noted_line: 0,
             context: Context::Prose(Outside::default()),
@@ -154,6 +157,7 @@ impl Parser {
     pub fn feed(&mut self, bytes: &[u8]) {
         // Moving no more than was read keeps this linear.
         if self.cursor >= self.unread().len() {
+            self.dropped_columns = self.columns_before(self.cursor);
             self.buffer.drain(..self.cursor);
             self.cursor = 0;
         }
@@ -205,6 +209,17 @@ impl Parser {
 
     fn unread(&self) -> &[u8] {
         &self.buffer[self.cursor..]
+    }
+
+    /// How many characters stand before a byte of `buffer`, on its line.
+    fn columns_before(&self, index: usize) -> usize {
+        let before = &self.buffer[..index];
+        let (dropped, line) = match memchr::memrchr(b'\n', before) {
+            Some(end) => (0, &before[end + 1..]),
+            None => (self.dropped_columns, before),
+        };
+        let begins_character = |byte: &&u8| **byte & 0b1100_0000 != 0b1000_0000;
+        dropped + line.iter().filter(begins_character).count()
     }
 
     /// Whether the text at the cursor is shown in a chat.

@@ -168,6 +168,8 @@ impl Parser {
                 "the text ends before the record's closing brace",
             ),
             Scan::Broken(expected) => {
+                let line = self.line + self.scanner.newlines;
+                let column = self.columns_before(self.cursor + accepted.len()) + 1;
                 let accepted = accepted.trim_ascii_end();
                 let excerpt = &accepted[accepted.len().saturating_sub(EXCERPT_LEN)..];
                 let excerpt = String::from_utf8_lossy(excerpt);
@@ -177,8 +179,10 @@ impl Parser {
                     Some(&byte) if byte.is_ascii() => quoted(&char::from(byte).to_string()),
                     _ => "a character outside ASCII".to_owned(),
                 };
-                let message =
-                    format!("invalid JSON after `{excerpt}`: expected {expected}, found {found}");
+                let message = format!(
+                    "invalid JSON at line {line} column {column}, after `{excerpt}`: expected \
+                     {expected}, found {found}"
+                );
                 Error::invalid("INVALID_JSON", message)
             }
         }
