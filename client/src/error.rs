@@ -60,7 +60,12 @@ impl Error {
             Self::Call(status) => status.message().to_owned(),
             Self::Connect { url, cause } => {
                 let cause = root_cause(cause.as_ref()).to_string();
-                if cause.contains("certificate") {
+                if cause.contains("CaUsedAsEndEntity") {
+                    format!(
+                        "cannot trust {url}: its certificate is marked as a CA; make one with \
+                         `-addext basicConstraints=critical,CA:FALSE`"
+                    )
+                } else if cause.contains("certificate") {
                     format!("cannot trust {url}: {cause}; check the host name and the CA file")
                 } else {
                     format!(

@@ -66,7 +66,8 @@ impl Mirror {
         }
     }
 
-    /// Applies commits until it has seen `revision`, such as that of a write just made.
+    /// Applies commits until it has seen `revision`, such as that of a write just made to one
+    /// of its scenes. It hears of other revisions only after 30 seconds of silence.
     pub async fn reach(&mut self, revision: u64) -> Result<()> {
         while self.revision < revision {
             self.advance().await?;

@@ -83,6 +83,15 @@ fn endpoint(address: &str, ca_file: Option<&Path>) -> Result<Endpoint> {
     // Whoever names a certificate authority means to use TLS.
     let implied = if ca_file.is_some() { "https" } else { "http" };
     let (scheme, host) = address.split_once("://").unwrap_or((implied, address));
+    // Resolvers read a bare number as an IP address, though a port was meant.
+    if host.starts_with(':')
+        || host
+            .trim_end_matches('/')
+            .bytes()
+            .all(|byte| byte.is_ascii_digit())
+    {
+        return Err(malformed());
+    }
     let scheme = scheme.to_ascii_lowercase();
     let endpoint = Endpoint::from_shared(format!("{scheme}://{host}"))
         .map_err(|_| malformed())?
@@ -121,5 +130,18 @@ async fn greet(channel: Channel) -> Result<(), BoxError> {
     match grpc.unary(tonic::Request::new(()), path, codec).await {
         Err(status) if status.source().is_some() => Err(status.into()),
         _ => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_port_alone_is_not_an_address() {
+        for address in ["50051", ":50051", "http://50051/", ""] {
+            assert!(matches!(endpoint(address, None), Err(Error::Config(_))));
+        }
+        endpoint("localhost:50051", None).unwrap();
     }
 }

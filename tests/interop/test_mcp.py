@@ -192,6 +192,10 @@ def test_arguments_come_as_values_or_as_text(host):
         assert "line 2 column 3" in broken
         fenced = '```json\n{"a": 2}\n```'
         assert "in quotes" in await refusal(client, "scene_patch", scene_id="7", patch=fenced)
+        for whole in (patch, json.dumps(patch), None, json.dumps('{"a": 2}')):
+            unasked = await refusal(client, "scene_patch", scene_id="7", patch=whole, mode="")
+            assert unasked.startswith("MODE_REQUIRED")
+        await call(client, "scene_patch", scene_id="7", patch={"a": 2}, base_version="")
         await call(client, "scene_patch", scene_id="7", patch="Plain", mode="replace")
         assert (await call(client, "scene_get", scene_id="7"))["content"] == "Plain"
         huge = await refusal(client, "scene_create", schema="any", content=f"[{10**25 + 1}]")

@@ -4,8 +4,10 @@ use std::io::IsTerminal;
 
 use clap::{Args, ValueEnum};
 use tracing::Level;
-use tracing_subscriber::filter::{Targets, filter_fn};
+use tracing_subscriber::filter::{LevelFilter, Targets, filter_fn};
 use tracing_subscriber::prelude::*;
+
+use crate::error::Error;
 
 #[derive(Args)]
 #[command(next_help_heading = "Logging")]
@@ -16,7 +18,8 @@ pub struct Logs {
         global = true,
         env = "SCENED_LOG",
         default_value = "info",
-        value_name = "FILTER"
+        value_name = "FILTER",
+value_parser = filter
     )]
     log: Targets,
 
@@ -38,8 +41,27 @@ enum Format {
     Json,
 }
 
+/// `Targets` would take a mistyped level for the name of a module, and log nothing else.
+fn filter(text: &str) -> Result<Targets, String> {
+    let is_unknown = |part: &&str| !part.contains('=') && part.parse::<LevelFilter>().is_err();
+    match text.split(',').find(is_unknown) {
+        Some(word) => Err(format!(
+            "{word:?} is not off, error, warn, info, debug or trace"
+        )),
+        None => text.parse().map_err(|error| format!("{error}")),
+    }
+}
+
 impl Logs {
-    pub fn start(self) {
+    /// Says why the program stops, in the form of its logs.
+    pub fn report(&self, error: &Error) {
+        match self.log_format {
+            Format::Text => eprintln!("scened: {error}"),
+            Format::Json => tracing::error!(reason = error.reason(), "{error}"),
+        }
+    }
+
+    pub fn start(&self) {
         let lines = tracing_subscriber::fmt::layer()
             .with_writer(std::io::stderr)
             .with_target(false)
@@ -57,6 +79,6 @@ impl Logs {
         let discreet =
             filter_fn(|it| it.target().starts_with("scened") || *it.level() <= Level::WARN);
         let logs = tracing_subscriber::registry().with(lines);
-        logs.with(self.log).with(discreet).init();
+        logs.with(self.log.clone()).with(discreet).init();
     }
 }

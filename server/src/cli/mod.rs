@@ -55,7 +55,7 @@ pub fn main() -> ExitCode {
         Command::Completions(completions) => Ok(completions.run()),
     };
     outcome.unwrap_or_else(|error| {
-        eprintln!("scened: {error}");
+        cli.logs.report(&error);
         ExitCode::FAILURE
     })
 }

@@ -9,15 +9,23 @@ use crate::error::{Error, Result};
 
 /// There is no flag for the secret itself, since other users can read a command line.
 const VARIABLE: &str = "SCENED_SECRET";
+const FILE_VARIABLE: &str = "SCENED_SECRET_FILE";
 
 #[derive(Args)]
 pub struct SecretSource {
     /// Read the secret from this file instead of from SCENED_SECRET
-    #[arg(long, env = "SCENED_SECRET_FILE", value_name = "FILE")]
+    #[arg(long, env = FILE_VARIABLE, value_name = "FILE")]
     secret_file: Option<PathBuf>,
 }
 
 impl SecretSource {
+    /// For a command that has no flag for it.
+    pub fn from_env() -> Self {
+        Self {
+            secret_file: std::env::var_os(FILE_VARIABLE).map(PathBuf::from),
+        }
+    }
+
     /// The secret's text, if there is one.
     pub fn text(&self) -> Result<Option<String>> {
         let Some(file) = &self.secret_file else {

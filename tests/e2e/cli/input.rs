@@ -96,3 +96,29 @@ fn a_bad_record_gets_its_place() {
         }
     }
 }
+
+#[test]
+fn a_broken_record_gets_its_line_and_column() {
+    let shell = Shell::new();
+    let text = "```scened-v1\n{\"op\":\"begin\",\"schemaVersion\":1}\n  {\"op\":\"tool\",\"seq\":1,\"é\":雨}\n```\n";
+    for text in as_saved(text) {
+        for command in ["run -", "stream"] {
+            let (output, error) = failed(shell.pipe(&text, command));
+            assert_has(&(output + &error), "at line 3 column 28,");
+        }
+    }
+}
+
+#[test]
+fn input_that_would_be_misread_is_refused() {
+    let shell = Shell::new();
+    let block = format!("```json\n{}\n```\n", marker(1));
+    assert_has(&failed(shell.pipe(&block, "stream")).1, "did not run");
+    let utf16 = Vec::from_iter("\u{feff}Hello".encode_utf16().flat_map(u16::to_le_bytes));
+    assert_has(&failed(shell.pipe(utf16, "stream")).1, "save it as UTF-8");
+
+    shell.ok("create doc {} --id a");
+    let operations = r#"patch a [{"op":"add","path":"/b","value":1}]"#;
+    assert_has(&shell.fails(operations), "--mode json_patch");
+    shell.ok(&format!("{operations} --mode json_patch"));
+}

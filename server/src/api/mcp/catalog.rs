@@ -61,9 +61,12 @@ impl Catalog {
         // Plain text in place of a patch would replace the content, so that must be asked for.
         let mode = given.get("mode").and_then(Value::as_str);
         let replaces = mode.is_some_and(|mode| mode.parse() == Ok(PatchMode::Replace));
-        let given = given
-            .iter()
-            .filter(|(name, _)| (tool, &***name) != WITHHELD);
+        let has_mode = mode.is_some_and(|mode| !mode.is_empty());
+        let given = given.iter().filter(|(name, value)| {
+            // Models fill the arguments that they have no use for with "".
+            let is_blank = *value == "" && !matches!(name.as_str(), "content" | "patch");
+            !is_blank && (tool, name.as_str()) != WITHHELD
+        });
         let read = given.map(|(name, value)| {
             let value = match (value, offer.properties.get(name).map(scalar_type)) {
                 (Value::String(text), Some(None)) => any_json(text, name != "patch" || replaces)
@@ -73,7 +76,12 @@ impl Catalog {
                 }
                 _ => Json::of(value),
             };
-            Ok((name, value))
+            if name == "patch" && !has_mode && value.as_object().is_none() {
+let message = "args.patch is not an object, so it would replace the whole content; set \
+                               mode to json_patch for a list of operations, or else to replace";
+return Err(Error::invalid("MODE_REQUIRED", message));
+}
+Ok((name, value))
         });
         Ok(read.collect::<Result<Object>>()?.into())
     }

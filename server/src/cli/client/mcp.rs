@@ -64,6 +64,10 @@ impl Mcp {
         if let Some(data_dir) = self.data_dir.clone().or_else(inherited) {
             config.data_dir = data_dir;
         }
+        if config.data_dir.starts_with("~") {
+            let message = "MCP hosts run no shell to expand ~; give --data-dir as a full path";
+            return Err(Failure::new("INVALID_FLAG", message));
+        }
         let service = Service::open(&config).await?;
         tracing::info!(data_dir = %config.data_dir.display(), "using an embedded store");
         Ok(Some(service))

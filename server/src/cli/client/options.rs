@@ -2,10 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use clap::builder::{StringValueParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 use scened_client::{Client, DEFAULT_SERVER, Session};
 
 use super::{Failure, Result};
+use crate::cli::secret::SecretSource;
 
 #[derive(Args)]
 #[command(next_help_heading = "Connection")]
@@ -27,7 +29,7 @@ pub struct Remote {
     #[arg(long, env = "SCENED_AGENT", value_name = "ID")]
     agent: Option<String>,
 
-    /// The server's secret, or a token [default: $SCENED_TOKEN, else $SCENED_SECRET]
+    /// The server's secret, or a token [default: $SCENED_TOKEN, else $SCENED_SECRET or its file]
     #[arg(long, allow_hyphen_values = true)]
     token: Option<String>,
 
@@ -60,9 +62,9 @@ impl Remote {
         let client = client.retry_for(self.retry_for.into());
         let token = (self.token.clone())
             .or_else(|| variable("SCENED_TOKEN"))
-            .or_else(|| variable("SCENED_SECRET"));
-        Ok(match token {
-            Some(token) => client.token(&token)?,
+            .map_or_else(|| SecretSource::from_env().text(), |token| Ok(Some(token)))?;
+        Ok(match token.filter(|token| !token.is_empty()) {
+            Some(token) => client.token(token.trim_start_matches('\u{feff}'))?,
             None => client,
         })
     }
@@ -117,7 +119,7 @@ pub struct Scope {
     pub playhead: f64,
 
     /// Refuse any tool but these
-    #[arg(long, value_name = "TOOL,...", value_delimiter = ',')]
+    #[arg(long, value_name = "TOOL,...", value_delimiter = ',', value_parser = StringValueParser::new().map(|name| name.trim().to_owned()))]
     pub allowed_tools: Vec<String>,
 
     /// The undo step to add to [default: a new one]

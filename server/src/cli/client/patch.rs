@@ -4,7 +4,7 @@ use clap::Args;
 use scened_client::Session;
 use scened_proto::PatchMode;
 
-use super::{Action, Output, Result, input, output};
+use super::{Action, Failure, Output, Result, input, output};
 use crate::document;
 
 #[derive(Args)]
@@ -42,6 +42,12 @@ fn mode(name: &str) -> crate::error::Result<PatchMode> {
 impl Action for Patch {
     async fn run(self, session: Session, output: &Output) -> Result<()> {
         let (mode, patch) = (self.mode.unwrap_or_default(), input::json(&self.patch)?);
+        let first = patch.as_array().and_then(|list| list.iter().next());
+        if self.mode.is_none() && first.is_some_and(|first| first.child("op").is_some()) {
+            let message = "the patch is a list of operations, which a merge would take for the new \
+                           content; add --mode json_patch";
+            return Err(Failure::new("MODE_REQUIRED", message));
+        }
         let mut request = session.patch_request(&self.scene, mode, &patch)?;
         request.expected_version = self.expected_version;
         request.base_version = self.base_version;

@@ -39,7 +39,7 @@ impl Action for Stream {
         );
         let (deltas, mut read_error) = read_input();
         let mut run = session.stream_with(first, deltas).await?;
-        let mut has_fatal_problem = false;
+        let (mut has_fatal_problem, mut has_quoted_records) = (false, false);
         while let Some(event) = run.next().await? {
             match &event {
                 _ if output.json || !self.chat => events::print(&event, output)?,
@@ -47,12 +47,17 @@ impl Action for Stream {
                 _ => note_problem(&event),
             }
             match event {
-                Event::Problem(problem) => has_fatal_problem |= problem.fatal,
+                Event::Problem(problem) => {
+                    has_fatal_problem |= problem.fatal;
+                    has_quoted_records |= problem.reason == "QUOTED_RECORD";
+                }
                 Event::Finished(summary) => {
                     if let Ok(error) = read_error.try_recv() {
                         return Err(Failure::io("cannot read standard input", error));
                     }
-                    events::verdict(&summary, has_fatal_problem)?;
+                    // Beside a block that ran, they are only an example.
+                    let is_misfenced = has_quoted_records && summary.executed == 0;
+                    events::verdict(&summary, has_fatal_problem || is_misfenced)?;
                 }
                 _ => {}
             }
@@ -79,9 +84,14 @@ fn read_input() -> (ReceiverStream<Vec<u8>>, oneshot::Receiver<io::Error>) {
     let (failed, read_error) = oneshot::channel();
     thread::spawn(move || {
         let mut buffer = [0; READ_BYTES];
-        loop {
+        for read in 0_u64.. {
             match io::stdin().read(&mut buffer) {
                 Ok(0) => return,
+                // The server passes over bad bytes in prose, so it would find no block in UTF-16.
+                Ok(count) if read == 0 && buffer[..count].contains(&0) => {
+                    let message = "it has NUL bytes, so it is not text in UTF-8; save it as UTF-8";
+                    return drop(failed.send(io::Error::new(io::ErrorKind::InvalidData, message)));
+                }
                 Ok(count) if deltas.blocking_send(buffer[..count].to_vec()).is_ok() => {}
                 Ok(_) => return,
                 Err(error) => return drop(failed.send(error)),
