@@ -1,5 +1,6 @@
 //! Each cap refuses at once, and has room again once its holders leave.
 
+use futures_util::future::join_all;
 use prost::Message;
 use scened_client::proto::*;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -87,6 +88,12 @@ async fn large_messages_share_a_budget_and_small_ones_always_pass() {
     refused(write, Code::ResourceExhausted, "SERVER_BUSY");
     let read = client.scenes().get_scene(get_request("s", "huge")).await;
     refused(read, Code::ResourceExhausted, "SERVER_BUSY");
+    let watch = Protocol::Grpc.request(&daemon, &format!("{SCENES}/WatchScenes"), None);
+    let watch = Answer::to(watch, wire::body(&get_request("s", ""))).await;
+    refused(watch.finish().await, Code::Unavailable, "SERVER_BUSY");
+    let mcp = wire::request(&daemon, "/mcp?session=s", None).method("POST");
+    let (_unfinished, body) = wire::open_body();
+    assert_eq!(wire::send(mcp, body).await.status(), 429);
     create_text(&client, "s", "small", "1").await.unwrap();
 
     sender.send(rest).unwrap();
@@ -129,7 +136,17 @@ async fn peers_that_fall_silent_are_dropped_and_idle_ones_stay() {
         socket.write_all(last_words).await.unwrap();
         until_closed(&mut socket).await;
     });
-    futures_util::future::join_all(silent).await;
+    let stalled = Protocol::ALL.map(async |protocol| {
+        let (sender, body) = wire::open_body();
+        sender.send(vec![0, 0, 0, 0, 9]).unwrap();
+        let request = protocol.request(&daemon, &format!("{SCENES}/GetScene"), None);
+        refused(
+            Answer::to(request, body).await.finish().await,
+            Code::Unavailable,
+            "REQUEST_STALLED",
+        );
+    });
+    tokio::join!(join_all(silent), join_all(stalled));
 
     count_to(&daemon.session("s").await, 1).await;
     watch.next().await.unwrap().unwrap();

@@ -40,7 +40,6 @@ async fn a_backend_can_mint_tokens_and_is_told_what_is_wrong_with_one() {
     for claims in [
         json!({"session": "s", "exp": later, "sub": "someone", "iat": 1, "read_only": false}),
         json!({"session": "s", "exp": later as f64 + 0.5}),
-        json!({"session": "s", "exp": u64::MAX}),
     ] {
         create(&sign(SECRET, &claims)).await.unwrap();
     }
@@ -60,6 +59,13 @@ async fn a_backend_can_mint_tokens_and_is_told_what_is_wrong_with_one() {
     for (credential, cause) in [
         (sign(SECRET, &json!({"session": "s"})), "`exp`"),
         (sign(SECRET, &json!({"exp": later})), "`session`"),
+        (
+            sign(
+                SECRET,
+                &json!({"session": "s", "exp": 1_700_000_000_000_u64}),
+            ),
+            "milliseconds",
+        ),
         (
             sign(
                 SECRET,
@@ -138,6 +144,7 @@ fn a_server_does_not_start_in_an_unsafe_way() {
     assert!(error.contains("ASCII") && !error.contains("ssword"));
     let missing = [&local[..], &["--secret-file", "no-such-file"]].concat();
     assert!(serve(None, &missing).contains("no-such-file"));
+    assert!(serve(None, &[&local[..], &["--log", "warning"]].concat()).contains("warn, info"));
     assert!(!data.exists());
 
     assert!(complaint(None, &["token", "--session", "s"]).contains("SCENED_SECRET"));

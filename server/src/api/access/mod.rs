@@ -55,8 +55,7 @@ impl Need {
 pub(super) struct Token {
     session: String,
     pub read_only: bool,
-    /// `None` if that is too far off to say.
-    pub expiry: Option<Instant>,
+    pub expiry: Instant,
 }
 
 impl Token {

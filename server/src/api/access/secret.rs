@@ -16,6 +16,9 @@ use crate::id;
 /// A shorter secret can be guessed offline by anyone who holds a token (RFC 7518, 3.2).
 const STRONG_BYTES: usize = 32;
 
+/// An `exp` past this is in milliseconds, by mistake: as seconds, it is in the year 5138.
+const LATEST_EXPIRY: f64 = 1e11;
+
 /// Neither `Debug` nor `Display`, so that it cannot be logged by accident.
 #[derive(Clone)]
 pub struct Secret(Arc<Keys>);
@@ -67,10 +70,10 @@ impl Secret {
     /// A token for one session. It lasts for `lifetime`, rounded up to a whole second.
     pub fn mint(&self, session: &str, read_only: bool, lifetime: Duration) -> Result<String> {
         id::check("session", session)?;
-        let end = since_epoch().saturating_add(lifetime);
+        let end = since_epoch().saturating_add(lifetime).as_secs_f64();
         let claims = Claims {
             session: session.to_owned(),
-            exp: (end.as_secs_f64().ceil() as u64).into(),
+            exp: (end.ceil().min(LATEST_EXPIRY) as u64).into(),
             read_only,
         };
         jsonwebtoken::encode(&Header::default(), &claims, &self.0.signing)
@@ -90,15 +93,14 @@ impl Secret {
         let claims: Claims = serde_json::from_value(claims).map_err(|_| {
             invalid("the token needs the claim `session`, a string, and `read_only` is a boolean")
         })?;
-        let left = claims.exp.as_f64().unwrap_or(0.0) - since_epoch().as_secs_f64();
-        if left <= 0.0 {
-            return Err(expired());
-        }
-        let left = Duration::try_from_secs_f64(left).ok();
+        let end = claims.exp.as_f64().filter(|&end| end <= LATEST_EXPIRY);
+        let end =
+            end.ok_or_else(|| invalid("the token's `exp` must be in seconds, not milliseconds"))?;
+        let left = Duration::try_from_secs_f64(end - since_epoch().as_secs_f64());
         Ok(Some(Token {
             session: claims.session,
             read_only: claims.read_only,
-            expiry: left.and_then(|left| Instant::now().checked_add(left)),
+            expiry: Instant::now() + left.map_err(|_| expired())?,
         }))
     }
 }

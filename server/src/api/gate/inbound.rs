@@ -6,12 +6,12 @@ use std::task::{Context, Poll, ready};
 
 use bytes::{Bytes, BytesMut};
 use http_body::Frame;
-use tokio::time::Instant;
+use tokio::time::{Instant, Sleep};
 use tonic::Status;
 use tonic::body::Body;
 
 use super::{Call, SMALL_BYTES};
-use crate::api::access;
+use crate::api::access::{self, Need};
 use crate::error::{Code, Error, Result};
 
 /// Before each gRPC message: a flag for compression, which is refused, and its length.
@@ -28,24 +28,34 @@ pub(super) struct Inbound {
     prefix: [u8; PREFIX_BYTES],
     /// How much of the current message has arrived, its prefix included.
     arrived: usize,
+    /// Runs while the sender owes more.
+    stall: Option<Pin<Box<Sleep>>>,
 }
 
 impl Inbound {
     pub fn new(body: Body, call: Arc<Call>) -> Self {
-        let must_look = call.token.is_some() || !call.span.is_disabled();
+        // A stranger's message is never held, so that its own small limit applies at once.
+        let is_logged = !call.span.is_disabled() && call.rpc.need != Need::Nothing;
+        let must_look = call.token.is_some() || is_logged;
         Self {
             body,
             call,
             held: must_look.then(BytesMut::new),
             prefix: [0; PREFIX_BYTES],
             arrived: 0,
+            stall: None,
         }
     }
 
     /// What the handler may see, now that `data` has arrived.
     fn receive(&mut self, data: Bytes) -> Result<Option<Bytes>> {
-        let expiry = self.call.token.as_ref().and_then(|token| token.expiry);
-        if expiry.is_some_and(|expiry| expiry <= Instant::now()) {
+        self.stall = None;
+        if self
+            .call
+            .token
+            .as_ref()
+            .is_some_and(|token| token.expiry <= Instant::now())
+        {
             return Err(access::expired());
         }
         self.weigh(&data)?;
@@ -59,6 +69,20 @@ impl Inbound {
         };
         self.call.look_at(message)?;
         Ok(self.held.take().map(BytesMut::freeze))
+    }
+
+    /// Gives up on a sender that stops partway, since it holds bytes and a connection.
+    fn poll_stall(&mut self, context: &mut Context<'_>) -> Poll<Error> {
+        if self.call.rpc.reads_a_stream && self.arrived == 0 {
+            return Poll::Pending;
+        }
+        let patience = self.call.gate.0.patience;
+        let stall = self
+            .stall
+            .get_or_insert_with(|| Box::pin(tokio::time::sleep(patience)));
+        ready!(stall.as_mut().poll(context));
+        let message = format!("no more of the request came for {patience:?}; send it again");
+        Poll::Ready(Error::new(Code::Unavailable, "REQUEST_STALLED", message))
     }
 
     /// Follows the framing, and charges the bytes of a large message until the next begins.
@@ -135,14 +159,15 @@ impl http_body::Body for Inbound {
         context: &mut Context<'_>,
     ) -> Poll<Option<Result<Frame<Bytes>, Status>>> {
         loop {
-            let frame = ready!(Pin::new(&mut self.body).poll_frame(context)?);
-            let received = match frame.map(Frame::into_data) {
-                Some(Ok(data)) => self.receive(data),
+            let frame = Pin::new(&mut self.body).poll_frame(context)?;
+            let received = match frame.map(|frame| frame.map(Frame::into_data)) {
+                Poll::Pending => Err(ready!(self.poll_stall(context))),
+                Poll::Ready(Some(Ok(data))) => self.receive(data),
                 _ if self.arrived > 0 => {
                     let message = "the request ends in the middle of a message";
                     Err(Error::invalid("MALFORMED_REQUEST", message))
                 }
-                end => return Poll::Ready(end.and_then(Result::err).map(Ok)),
+                Poll::Ready(end) => return Poll::Ready(end.and_then(Result::err).map(Ok)),
             };
             match received {
                 Ok(None) => {}

@@ -11,7 +11,7 @@ mod rpc;
 use std::convert::Infallible;
 use std::sync::Arc;
 use std::task::{Context, Poll};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use axum::http::{HeaderMap, Request, Response};
 use bytes::Bytes;
@@ -44,6 +44,8 @@ struct Shared {
     handlers: [Handler; 5],
     secret: Option<Secret>,
     max_request_bytes: usize,
+    /// How long a request may pause before it is whole.
+    patience: Duration,
     bytes: Arc<Cap>,
     watches: Arc<Cap>,
     editor_streams: Arc<Cap>,
@@ -77,10 +79,18 @@ impl Gate {
             handlers: handlers::all(store, health, config)?,
             secret: config.secret.clone(),
             max_request_bytes: config.max_request_bytes,
+            patience: config.keep_alive,
             bytes: Cap::new("bytes_in_flight", config.max_bytes_in_flight),
             watches: Cap::new("watches", config.max_watches),
             editor_streams: Cap::new("editor_streams", config.max_editor_streams),
         })))
+    }
+
+    /// Counts a body that is read outside the gate as in flight.
+    pub(super) fn reserve(&self, bytes: usize) -> Result<Option<Share>> {
+        (bytes > SMALL_BYTES)
+            .then(|| self.0.bytes.take(bytes))
+            .transpose()
     }
 
     fn pass(&self, mut request: Request<Body>) -> Result<Answering, Status> {

@@ -13,7 +13,7 @@ use tonic::body::Body;
 use super::{Call, Outcome, SMALL_BYTES};
 use crate::api::access::{self, Need};
 use crate::api::caps::Share;
-use crate::error::{Error, Result};
+use crate::error::{Code, Error, Result};
 
 pub(super) struct Outbound {
     body: Body,
@@ -39,7 +39,7 @@ impl Outbound {
     pub fn new(body: Body, call: Arc<Call>, outcome: Outcome, seat: Option<Share>) -> Self {
         // A unary call has had its effect by now, so its answer always goes out.
         let token = call.token.as_ref().filter(|_| call.rpc.answers_with_stream);
-        let expiry = token.and_then(|token| token.expiry);
+        let expiry = token.map(|token| token.expiry);
         Self {
             body,
             call,
@@ -55,6 +55,10 @@ impl Outbound {
         }
         let cap = &self.call.gate.0.bytes;
         let _share = match self.call.rpc.need {
+            // Not an answer to the request, but a reason for a watch to come back.
+            Need::Read if self.call.rpc.answers_with_stream => cap
+                .take(data.len())
+                .map_err(|busy| Error::new(Code::Unavailable, busy.reason(), busy.message()))?,
             Need::Read => cap.take(data.len())?,
             // A refusal would say that nothing has changed.
             _ => cap.force(data.len()),

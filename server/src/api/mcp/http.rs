@@ -6,9 +6,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::extract::{Query, Request};
-use axum::http::{StatusCode, header};
+use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodRouter, any};
+use http_body::Body;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use scened_client::Client;
@@ -16,7 +17,7 @@ use serde::Deserialize;
 use tokio::sync::OnceCell;
 
 use super::{Catalog, Mcp};
-use crate::api::{Config, Service};
+use crate::api::{Config, Gate, Service, web};
 use crate::error::{Error, Result};
 use crate::id;
 
@@ -36,6 +37,7 @@ struct Target {
 
 #[derive(Clone)]
 struct Endpoint {
+    gate: Gate,
     client: Client,
     catalog: Arc<OnceCell<Catalog>>,
     transport: StreamableHttpServerConfig,
@@ -46,6 +48,7 @@ where
     S: Clone + Send + Sync + 'static,
 {
     let endpoint = Endpoint {
+        gate: service.grpc(),
         client: Client::new(service.grpc()).retry_for(PATIENCE),
         catalog: Arc::default(),
         transport: StreamableHttpServerConfig::default()
@@ -60,13 +63,11 @@ where
 
 impl Endpoint {
     async fn serve(self, request: Request) -> Response {
-        let mcp = match self.server_for(&request) {
-            Ok(mcp) => mcp,
-            Err(error) => {
-                let text = format!("{}: {error}\n", error.reason());
-                let never_markup = [(header::X_CONTENT_TYPE_OPTIONS, "nosniff")];
-                return (StatusCode::BAD_REQUEST, never_markup, text).into_response();
-            }
+        let length = request.body().size_hint().upper().unwrap_or(u64::MAX);
+        let room = self.gate.reserve(length.min(BODY_BYTES as u64) as usize);
+        let (_room, mcp) = match room.and_then(|room| Ok((room, self.server_for(&request)?))) {
+            Ok(admitted) => admitted,
+            Err(error) => return web::refusal(error),
         };
         let sessions = Arc::new(NeverSessionManager::default());
         let transport =

@@ -9,16 +9,18 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use axum::Router;
-use axum::http::{Request, Response, header};
+use axum::http::{Request, Response, StatusCode, Version, header};
 use bytes::Bytes;
 use futures_util::future::{BoxFuture, ready};
 use futures_util::{FutureExt, TryFutureExt};
+use tonic::Status;
 use tonic::body::Body;
 use tonic_web::GrpcWebLayer;
 use tower::util::BoxCloneSyncService;
 use tower::{Layer, ServiceBuilder, ServiceExt, service_fn};
 
 pub use origin::AllowedOrigin;
+pub(super) use pages::refusal;
 
 use self::origin::Origins;
 use super::{Config, Gate, Service};
@@ -36,7 +38,7 @@ impl Protocol {
         match content_type.and_then(|it| it.as_bytes().strip_prefix(b"application/grpc")) {
             Some([b'-', ..]) => Self::GrpcWeb,
             // HTTP/1 has no trailers to carry a status.
-            Some(_) if request.version() == axum::http::Version::HTTP_2 => Self::Grpc,
+            Some(_) if request.version() == Version::HTTP_2 => Self::Grpc,
             _ => Self::Http,
         }
     }
@@ -91,7 +93,13 @@ where
         let Shared { origins, grpc, web } = &*self.0;
         let protocol = Protocol::of(&request);
         if let Err(error) = origins.check(&request, protocol) {
-            return ready(Ok(pages::refusal(error).map(Body::new))).boxed();
+            let mut response = match protocol {
+                // So that a gRPC client can show the reason.
+                Protocol::Grpc => Status::from(error).into_http(),
+                _ => pages::refusal(error).map(Body::new),
+            };
+            *response.status_mut() = StatusCode::FORBIDDEN;
+            return ready(Ok(response)).boxed();
         }
         match protocol {
             Protocol::Grpc => grpc.clone().call(request),

@@ -2,11 +2,12 @@
 
 use axum::Router;
 use axum::extract::{Query, Request, State};
-use axum::http::{HeaderValue, StatusCode, header};
+use axum::http::{StatusCode, header};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use serde::Deserialize;
+use tower_http::timeout::RequestBodyTimeoutLayer;
 
 use super::assets;
 use crate::api::access::{self, Need};
@@ -19,6 +20,7 @@ pub(super) fn router(service: &Service, config: &Config) -> Router {
     let guarded = Router::new()
         .route("/metrics", get(scrape))
         .route("/mcp", crate::api::mcp::route(service, config))
+        .route_layer(RequestBodyTimeoutLayer::new(config.keep_alive))
         .route_layer(middleware::from_fn_with_state(config.secret.clone(), guard));
     // The viewer's files hold no data, and a browser cannot send a credential for them.
     let open = assets::router().route("/healthz", get(health));
@@ -74,18 +76,18 @@ async fn health(State(store): State<Store>) -> (StatusCode, String) {
     }
 }
 
-/// The answer to a request that may not come in.
-pub(super) fn refusal(error: Error) -> Response {
+/// The answer to a request that is not served.
+pub(in crate::api) fn refusal(error: Error) -> Response {
     tracing::debug!(reason = error.reason(), "refused a request");
-    let text = format!("{}: {error}\n", error.reason());
+    let status = match error.code() {
+        Code::Unauthenticated => StatusCode::UNAUTHORIZED,
+        Code::PermissionDenied => StatusCode::FORBIDDEN,
+        Code::ResourceExhausted => StatusCode::TOO_MANY_REQUESTS,
+        _ => StatusCode::BAD_REQUEST,
+    };
+    let challenge =
+        (status == StatusCode::UNAUTHORIZED).then_some([(header::WWW_AUTHENTICATE, "Bearer")]);
     let never_markup = [(header::X_CONTENT_TYPE_OPTIONS, "nosniff")];
-    let mut response = (StatusCode::FORBIDDEN, never_markup, text).into_response();
-    if error.code() == Code::Unauthenticated {
-        *response.status_mut() = StatusCode::UNAUTHORIZED;
-        let challenge = HeaderValue::from_static("Bearer");
-        response
-            .headers_mut()
-            .insert(header::WWW_AUTHENTICATE, challenge);
-    }
-    response
+    let text = format!("{}: {error}\n", error.reason());
+    (status, challenge, never_markup, text).into_response()
 }
