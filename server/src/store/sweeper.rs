@@ -19,6 +19,7 @@ struct Candidate {
     id: CompactString,
     idle: Duration,
     memory: usize,
+    is_watched: bool,
 }
 
 impl Store {
@@ -51,6 +52,7 @@ impl Store {
                 id: session.id.clone(),
                 idle: IDLE,
                 memory: 0,
+                is_watched: session.feed.is_watched(),
             };
             if let Some(loaded) = slot.as_ref().filter(|loaded| loaded.state.exists) {
                 (candidate.idle, candidate.memory) = (loaded.last_used.elapsed(), loaded.memory());
@@ -75,12 +77,16 @@ impl Store {
             id,
             idle,
             memory: own,
+            is_watched,
         } in candidates
         {
             // Ten times what loading it again would take, so that a busy session that is
             // larger than the cache is not loaded over and over.
             let grace = Duration::from_nanos(own as u64 * 15);
-            if (idle >= IDLE || memory > cache_bytes && idle > grace) && self.evict(&id) {
+            // One that can never fit would else be loaded again at every pause in an edit.
+            let is_spared = is_watched && own > cache_bytes;
+            let is_surplus = memory > cache_bytes && idle > grace && !is_spared;
+            if (idle >= IDLE || is_surplus) && self.evict(&id) {
                 memory -= own;
             }
         }
