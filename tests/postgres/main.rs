@@ -121,6 +121,12 @@ impl Lists {
 
     /// A stream that has started, and has been sent the beginning of a block.
     async fn stream(&self, stream_id: &str) -> Result<Live, Status> {
+        let live = self.stream_without_text(stream_id).await?;
+        live.send(BEGIN.into());
+        Ok(live)
+    }
+
+    async fn stream_without_text(&self, stream_id: &str) -> Result<Live, Status> {
         let (requests, receiver) = mpsc::unbounded_channel();
         let first = StreamEditorRequest {
             session_id: "s".into(),
@@ -132,7 +138,6 @@ impl Lists {
         let events = self.editor().stream_editor(receiver).await?.into_inner();
         let mut live = Live { requests, events };
         assert!(matches!(live.next().await?, Event::Started(_)));
-        live.send(BEGIN.into());
         Ok(live)
     }
 }

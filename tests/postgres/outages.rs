@@ -3,6 +3,7 @@
 use std::sync::atomic::Ordering;
 
 use futures_util::future::join_all;
+use rustix::process::{Pid, Signal, kill_process};
 use tonic_health::ServingStatus;
 use tonic_health::pb::HealthCheckRequest;
 use tonic_health::pb::health_client::HealthClient;
@@ -141,4 +142,30 @@ async fn missing_rows_are_damage_and_not_an_older_session() {
         Code::DataLoss,
         "DATA_DAMAGED",
     );
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_run_that_another_replica_finished_does_not_go_on_when_its_own_wakes() {
+    const RECORDS: u64 = 4000;
+    let (_, database) = Cluster::start();
+    let [sleeper, other] = replicas(&database);
+    let (first, second) = (Lists::create(&sleeper).await, Lists::on(&other));
+    let signal = |signal| kill_process(Pid::from_raw(sleeper.pid() as i32).unwrap(), signal);
+    let run = async |lists: &Lists| lists.run("once", block("run", RECORDS)).await;
+    let take_over = async {
+        let mut updates = second.watch(1).await.unwrap();
+        next_commit(&mut updates).await;
+        // Another writer makes it let go of the session, so that it hangs between two turns.
+        second.push("other", 1).await.unwrap();
+        signal(Signal::STOP).unwrap();
+        eventually(async || run(&second).await.is_ok()).await;
+        signal(Signal::CONT).unwrap();
+    };
+    let (woken, ()) = tokio::join!(run(&first), take_over);
+    if let Err(status) = woken {
+        assert_eq!(status.code(), Code::Unavailable, "{status}");
+    }
+    eventually(async || run(&first).await.is_ok()).await;
+    assert_eq!(second.read().await.unwrap().0["run"], up_to(RECORDS));
 }

@@ -215,3 +215,21 @@ async fn more_sessions_are_written_at_once_than_a_replica_may_lease() {
     let locks = "select count(*) from pg_locks where locktype = 'advisory'";
     eventually(async || database.sql(locks) == "0").await;
 }
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_stream_resumes_after_a_compaction_that_came_before_its_first_record() {
+    let (_, database) = Cluster::start();
+    let [one, two] = replicas(&database);
+    let (first, second) = (Lists::create(&one).await, Lists::on(&two));
+
+    let mut early = first.stream_without_text("late").await.unwrap();
+    first.push("other", 1).await.unwrap();
+    compact(&one.client().await, "s", None).await.unwrap();
+    early.send(format!("{BEGIN}{}", record("late", 1)));
+    let revision = early.executed().await.unwrap();
+
+    let mut resumed = second.stream("late").await.unwrap();
+    resumed.send(record("late", 1));
+    assert_eq!(resumed.executed().await.unwrap(), revision);
+}

@@ -77,6 +77,11 @@ impl Migrate {
             chosen if chosen.is_empty() => source.used_ids().await?,
             chosen => chosen,
         };
+        if ids.is_empty() {
+            let message =
+                "--from holds no sessions; name the data directory itself, or the database";
+            return Err(Error::new(Code::NotFound, "NO_SESSIONS", message));
+        }
         let transfers = futures_util::stream::iter(&ids)
             .map(|id| async move { (id, source.transfer(id, target).await) });
         let mut transfers = transfers.buffered(AT_ONCE);

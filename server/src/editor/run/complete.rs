@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use compact_str::CompactString;
 
-use super::ledger::Ledger;
+use super::ledger::{Ledger, REQUEST_KEY};
 use super::runner::{Mode, Runner};
 use super::{Driver, SLICE_BYTES, block};
 use crate::document::Json;
@@ -72,7 +72,7 @@ impl Editor {
         let key = caller
             .request_id()
             .filter(|_| !dry_run)
-            .map(|id| format!("request:{id}"));
+            .map(|id| format!("{REQUEST_KEY}{id}"));
         let (mut entry, mut _alone) = (None, None);
         if let Some(key) = &key {
             let (own, previous) = self.open_runs.enter(&scope.session_id, key);
@@ -104,6 +104,10 @@ impl Editor {
         .await?;
 
         let mut turn = session.clone().turn().await?;
+        // Had this server hung since its first look, another would have taken the request.
+        if let Some(earlier) = answers::recall(&mut turn, &caller).await.transpose() {
+            return turn.finish(earlier).await;
+        }
         let revision = turn.state().revision();
         for begin in take(&mut check.begins) {
             let unbound = block::bind(turn.state(), &begin, &scope).err();

@@ -19,6 +19,9 @@ use crate::journal::damaged;
 use crate::store::{Note, Space, State, Transaction, Turn, blocking};
 use crate::stream::Place;
 
+/// With its request id, the key of a complete text's run.
+pub const REQUEST_KEY: &str = "request:";
+
 pub struct Ledger {
     pub scope: Arc<Scope>,
     /// The same each time the run is resumed.
@@ -54,13 +57,20 @@ pub struct Hold {
 
 impl Hold {
     pub fn check(&self, state: &State) -> Result<()> {
-        let Some(noted) = state.note(Space::Resume, &self.key) else {
-            return Ok(());
+        let request_id = self.key.strip_prefix(REQUEST_KEY);
+        let is_lost = match state.note(Space::Resume, &self.key) {
+            Some(noted) => noted.read::<Progress>()?.holder != Some(self.holder),
+            // A complete text's run drops its note as it answers.
+            None => request_id.is_some_and(|id| state.note(Space::Request, id).is_some()),
         };
-        if noted.read::<Progress>()?.holder != Some(self.holder) {
-            return Err(resumed_elsewhere());
+        match request_id {
+            _ if !is_lost => Ok(()),
+            None => Err(resumed_elsewhere()),
+            Some(_) => {
+                let message = "another server took this request over; send it again for its answer";
+                Err(Error::new(Code::Unavailable, "REQUEST_MOVED", message))
+            }
         }
-        Ok(())
     }
 }
 
@@ -182,6 +192,10 @@ impl Ledger {
         let progress = self.progress(self.journaled + 1);
         let outcome = self.commit(desk, |transaction| {
             let outcome = work(transaction);
+            if self.journaled == 0 && self.hold.is_some() {
+                // Resuming then needs no history from before the first outcome.
+                transaction.note(Note::forget(Space::Resume, key));
+            }
             let note = Note::new(Space::Resume, key, &progress);
             transaction.note(note.with_detail(&(checksum, &outcome)));
             Ok(outcome)

@@ -61,6 +61,10 @@ impl Editor {
                 Some(key) => {
                     let turn = session.clone().turn().await?;
                     entry.as_ref().map_or(Ok(()), Entry::check)?;
+                    if sender.is_closed() {
+                        // Its caller has left, and may have resumed on another server.
+                        return Ok(());
+                    }
                     Ledger::resumable(scope, turn, key).await?
                 }
                 None => {

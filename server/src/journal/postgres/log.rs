@@ -42,8 +42,11 @@ const SAVE_SNAPSHOT: &str = "
     insert into scened_snapshots (session, position, part, revision, bytes)
     values ($1, $2, $3, $4, $5) on conflict do nothing returning 1";
 
+// This and the next two that lock a session's row also shorten the transaction's patience, so that
+// a replica which hangs holding the row does not stall the others' commits.
 const IS_KEPT: &str = "
-    select 1 from scened_sessions where id = $1 and base < $2 and $2 <= head for share";
+    select set_config('idle_in_transaction_session_timeout', '2s', true)
+    from scened_sessions where id = $1 and base < $2 and $2 <= head for share";
 
 const SPLIT_CHUNK: &str = "
     insert into scened_chunks (session, start, batch, bytes)
@@ -59,7 +62,8 @@ const DROP_SNAPSHOTS: &str = "delete from scened_snapshots where session = $1 an
 
 const MOVE_BASE: &str = "
     update scened_sessions set base = $2, base_revision = $3
-    where id = $1 and base < $2 and $2 <= head returning 1";
+    where id = $1 and base < $2 and $2 <= head
+    returning set_config('idle_in_transaction_session_timeout', '2s', true)";
 
 const REPLACE_HEAD: &str = "
     insert into scened_sessions as sessions
@@ -68,7 +72,8 @@ const REPLACE_HEAD: &str = "
     on conflict (id) do update
     set (live, head, revision, scenes, updated_ns, base, base_revision, deletions)
         = ($3, $4, $5, $6, $7, $8, $9, $10)
-    where sessions.head = $2 returning 1";
+    where sessions.head = $2
+    returning set_config('idle_in_transaction_session_timeout', '2s', true)";
 
 pub(super) struct PostgresLog {
     shared: Arc<Shared>,

@@ -52,6 +52,11 @@ impl FromStr for DatabaseUrl {
             return Err(invalid("has a stray @; write it as %40"));
         }
         let (place, query) = place.split_once('?').unwrap_or((place, ""));
+        if place.contains('=') {
+            return Err(invalid(
+                "has a stray @ or &; write @ as %40, and start the parameters with ?",
+            ));
+        }
 
         // The driver knows neither the modes that verify, nor a file of roots.
         let (mut mode, mut roots, mut others) = (None, None, Vec::new());
@@ -193,6 +198,8 @@ mod tests {
             "postgres://u:hunter2@localhost/d",
             "postgres://u:a@hunter2@localhost/d",
             "postgres://u:hunter2/d",
+            "postgres://localhost/d?user=me@corp&password=hunter2",
+            "postgres://u@localhost/d&password=hunter2",
             "postgres://localhost/d?password=a@hunter2",
             "postgres://localhost/d?password=hunter2&sslmode=no",
             "postgres://u:hunter2@localhost/d?colour=red",
