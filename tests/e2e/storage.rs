@@ -286,3 +286,25 @@ async fn trouble_with_one_sessions_files_stops_no_other() {
         .unwrap();
     daemon.stop().await;
 }
+
+#[tokio::test]
+async fn the_key_that_serde_json_reserves_is_content_like_any_other() {
+    let mut daemon = Daemon::start();
+    let text = r#"{"$serde_json::private::RawValue":"[1]"}"#;
+    let client = daemon.client().await;
+    create_text(&client, "s", "odd", text).await.unwrap();
+    let session = client.session("s");
+    let delete = session
+        .call::<Value>("scene_delete", &json!({"scene_id": "odd"}))
+        .await;
+    delete.unwrap();
+    session.undo("").await.unwrap();
+    // From the journal, and then from a snapshot.
+    for events in [3, 0] {
+        daemon.restart().await;
+        let client = daemon.client().await;
+        let scene = full_scene(&client, "s", "odd").await;
+        assert_eq!((scene.content_json(), scene.history.len()), (text, events));
+        compact(&client, "s", None).await.unwrap();
+    }
+}

@@ -14,6 +14,7 @@ mod json_patch;
 mod modes;
 mod object;
 mod pointer;
+mod raw;
 mod text;
 mod touch;
 
@@ -28,6 +29,7 @@ pub use json::{Array, Json, Shape};
 pub use modes::{PatchMode, Patcher};
 pub use object::Object;
 pub use pointer::Pointer;
+pub use raw::Raw;
 pub use text::to_text;
 pub use touch::{Touch, touches};
 

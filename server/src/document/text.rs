@@ -68,11 +68,16 @@ fn refuse_rounded_integers(valid_json: &str) -> Result<()> {
                 .parse::<f64>()
                 .is_ok_and(|n| n.to_string() == token && format!("{n:.0}") == token);
         if !exact {
+            let before = &valid_json[..token.as_ptr().addr() - valid_json.as_ptr().addr()];
+            let line = before.matches('\n').count() + 1;
+            let column = before.rsplit('\n').next().unwrap_or_default().len() + 1;
             let message = format!(
-                "the integer {} does not fit 64 bits and would be rounded; send it as a string",
+                "the integer {} at line {line} column {column} does not fit 64 bits and would be \
+                 rounded; send it as a string",
                 quoted(token)
             );
-            return Err(Error::invalid("NUMBER_NOT_EXACT", message));
+            let error = Error::invalid("NUMBER_NOT_EXACT", message);
+            return Err(error.with("line", line).with("column", column));
         }
     }
     Ok(())

@@ -5,8 +5,8 @@ use std::sync::{Arc, LazyLock};
 use compact_str::CompactString;
 use prometheus::IntCounter;
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
 
+use crate::document::Raw;
 use crate::error::Error;
 use crate::metrics;
 use crate::stream::{self, Place};
@@ -54,7 +54,7 @@ pub struct RecordResult {
     pub tool: CompactString,
     pub status: Status,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub result: Option<Arc<RawValue>>,
+    pub result: Option<Raw<Arc<str>>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub problem: Option<Box<Problem>>,
     #[serde(default, skip_serializing_if = "Entities::is_empty")]

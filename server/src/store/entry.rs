@@ -8,12 +8,11 @@ use std::sync::Arc;
 use compact_str::CompactString;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
 
 use super::notes::Note;
 use super::scene::{Back, Handle};
 use super::view::Views;
-use crate::document::PatchMode;
+use crate::document::{PatchMode, Raw};
 use crate::error::Result;
 use crate::journal::line::{self, Line};
 use crate::journal::{Position, damaged};
@@ -134,9 +133,9 @@ pub(super) fn decode(line: &[u8], position: Position) -> Result<Decoded> {
         origin: Option<Arc<Origin>>,
         mode: Option<PatchMode>,
         #[serde(borrow)]
-        patch: Option<&'a RawValue>,
+        patch: Option<Raw<&'a str>>,
         #[serde(borrow)]
-        edits: Option<&'a RawValue>,
+        edits: Option<Raw<&'a str>>,
         notes: Vec<Note>,
         more: bool,
     }
@@ -161,7 +160,7 @@ pub(super) fn decode(line: &[u8], position: Position) -> Result<Decoded> {
         timestamp: fields.timestamp,
         origin: fields.origin,
         mode: fields.mode,
-        patch: fields.patch.map_or("null", RawValue::get).to_owned(),
+        patch: fields.patch.as_ref().map_or("null", Raw::get).to_owned(),
         edits: fields.edits.map(|edits| edits.get().to_owned()),
         position,
         views: Views::default(),

@@ -7,19 +7,18 @@ use std::time::Instant;
 use compact_str::CompactString;
 use jiff::Timestamp;
 use serde::Serialize;
-use serde_json::value::RawValue;
 use tokio::task::JoinSet;
 
 use super::reads::DEFAULT_HISTORY_BYTES;
 use super::{Event, EventKind, History, Origin, Scene, Store, blocking};
-use crate::document::PatchMode;
+use crate::document::{PatchMode, Raw};
 use crate::error::{Code, Error, Result};
 use crate::journal::shutting_down;
 
 #[derive(Serialize)]
 struct Exported<'a> {
     handle: ExportedHandle<'a>,
-    content: &'a RawValue,
+    content: Raw<&'a str>,
     created_at: Timestamp,
     updated_at: Timestamp,
     history: Vec<ExportedEvent<'a>>,
@@ -39,7 +38,7 @@ struct ExportedEvent<'a> {
     sequence: u64,
     timestamp: Timestamp,
     agent_id: &'a CompactString,
-    patch: &'a RawValue,
+    patch: Raw<&'a str>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     initial: bool,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -112,35 +111,33 @@ fn write_scene(
 ) -> Result<()> {
     let events = history.newest_events(scene, usize::MAX, DEFAULT_HISTORY_BYTES)?;
     let content = scene.content.to_text();
-    let mut write = || {
-        let exported = Exported {
-            handle: ExportedHandle {
-                id: &scene.id,
-                session_id,
-                schema: &scene.schema,
-                version: scene.version,
-            },
-            content: serde_json::from_str(&content)?,
-            created_at: scene.created_at,
-            updated_at: scene.updated_at,
-            history: events.iter().map(export_event).collect::<Result<_, _>>()?,
-            history_truncated: (events.len() as u64) < scene.version,
-        };
-        serde_json::to_writer(&mut *out, &exported)
+    let exported = Exported {
+        handle: ExportedHandle {
+            id: &scene.id,
+            session_id,
+            schema: &scene.schema,
+            version: scene.version,
+        },
+        content: Raw::from_json(&*content),
+        created_at: scene.created_at,
+        updated_at: scene.updated_at,
+        history: events.iter().map(export_event).collect(),
+        history_truncated: (events.len() as u64) < scene.version,
     };
-    write().map_err(|error| Error::new(Code::Internal, "INTERNAL", error.to_string()))
+    serde_json::to_writer(out, &exported)
+        .map_err(|error| Error::new(Code::Internal, "INTERNAL", error.to_string()))
 }
 
-fn export_event(event: &Event) -> serde_json::Result<ExportedEvent<'_>> {
-    Ok(ExportedEvent {
+fn export_event(event: &Event) -> ExportedEvent<'_> {
+    ExportedEvent {
         sequence: event.handle.version,
         timestamp: event.timestamp,
         agent_id: &event.agent_id,
-        patch: serde_json::from_str(&event.patch)?,
+        patch: Raw::from_json(&*event.patch),
         initial: event.kind == EventKind::Created,
         deleted: event.kind == EventKind::Deleted,
         mode: event.mode,
         revision: event.revision,
         origin: event.origin.as_deref(),
-    })
+    }
 }

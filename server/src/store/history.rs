@@ -7,12 +7,12 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use serde_json::value::RawValue;
 
 use super::reader::{Reader, ends_early, locate};
 use super::scene::{Links, Scene};
 use super::view::Capture;
 use super::{Entry, Event, Noted, Rules, Space, State, snapshot};
+use crate::document::Raw;
 use crate::error::{Code, Error, Result};
 use crate::journal::{Log, Mark, Position, Snapshot, compacted, damaged};
 
@@ -47,7 +47,7 @@ impl History {
     }
 
     /// The details of the notes under a key, oldest first.
-    pub fn details(&self, space: Space, noted: &Noted) -> Result<Vec<Box<RawValue>>> {
+    pub fn details(&self, space: Space, noted: &Noted) -> Result<Vec<Raw>> {
         let mut details = Vec::new();
         for entry in self.entries(noted.first, noted.last) {
             let notes = entry?.notes.into_iter();

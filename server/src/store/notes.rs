@@ -6,8 +6,8 @@ use std::sync::Arc;
 use compact_str::CompactString;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
 
+use crate::document::Raw;
 use crate::error::Result;
 use crate::journal::{Position, damaged};
 
@@ -47,15 +47,15 @@ pub struct Note {
     pub key: Option<CompactString>,
     /// Small, and held in memory. Without a value, the key is forgotten.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub value: Option<Arc<RawValue>>,
+    pub value: Option<Raw<Arc<str>>>,
     /// Of any size, and held only by the journal.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub detail: Option<Box<RawValue>>,
+    pub detail: Option<Raw>,
 }
 
 impl Note {
     pub fn new(space: Space, key: &str, value: &impl Serialize) -> Self {
-        let value = serde_json::value::to_raw_value(value).ok().map(Arc::from);
+        let value = Some(Raw::of(value));
         Self {
             value,
             ..Self::forget(space, key)
@@ -80,7 +80,7 @@ impl Note {
 
     #[must_use]
     pub fn with_detail(mut self, detail: &impl Serialize) -> Self {
-        self.detail = serde_json::value::to_raw_value(detail).ok();
+        self.detail = Some(Raw::of(detail));
         self
     }
 }
@@ -93,7 +93,7 @@ pub struct Noted {
     pub first: Position,
     /// Where the latest such entry starts.
     pub last: Position,
-    pub value: Arc<RawValue>,
+    pub value: Raw<Arc<str>>,
 }
 
 impl Noted {

@@ -5,12 +5,11 @@ use std::sync::Arc;
 use compact_str::CompactString;
 use jiff::Timestamp;
 use serde::Deserialize;
-use serde_json::value::RawValue;
 
 use super::notes::{Noted, Space};
 use super::scene::{Links, Scene};
 use super::{Rules, State};
-use crate::document::Json;
+use crate::document::{Json, Raw};
 use crate::error::Result;
 use crate::journal::line::{self, Line};
 use crate::journal::{Mark, Snapshot, damaged};
@@ -37,7 +36,7 @@ struct SceneLine<'a> {
     ordinal: u64,
     links: Links,
     #[serde(borrow)]
-    content: &'a RawValue,
+    content: Raw<&'a str>,
 }
 
 #[derive(Deserialize)]

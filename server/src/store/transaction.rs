@@ -10,13 +10,14 @@ use std::sync::Arc;
 use compact_str::CompactString;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
 
 use super::claims::Claims;
 use super::rules::Patching;
 use super::view::{Capture, Made, Views};
 use super::{Event, EventKind, Handle, Note, Origin, Rules, Scene, State};
-use crate::document::{Document, Draft, Json, Limits, PatchMode, Patcher, Pointer, Trail, to_text};
+use crate::document::{
+    Document, Draft, Json, Limits, PatchMode, Patcher, Pointer, Raw, Trail, to_text,
+};
 use crate::error::{Code, Error, Result};
 use crate::id;
 
@@ -62,11 +63,11 @@ pub enum Inverse {
     Create {
         scene_id: CompactString,
         schema: CompactString,
-        content: Box<RawValue>,
+        content: Raw,
     },
     Edit {
         scene_id: CompactString,
-        edits: Box<RawValue>,
+        edits: Raw,
     },
 }
 
@@ -303,18 +304,14 @@ impl<'a> Transaction<'a> {
     }
 
     /// What takes back the events so far, to be applied last first.
-    pub fn inverses(&self) -> Result<Vec<Inverse>> {
-        let raw = |json| {
-            RawValue::from_string(json)
-                .map_err(|error| Error::new(Code::Internal, "INTERNAL", error.to_string()))
-        };
+    pub fn inverses(&self) -> Vec<Inverse> {
         let inverse = |(event, way_back): (&Event, &WayBack)| {
             let scene_id = event.handle.id.clone();
-            Ok(match way_back {
+            match way_back {
                 WayBack::Slot(Some(scene)) if !scene.deleted => Inverse::Create {
                     scene_id,
                     schema: scene.schema.clone(),
-                    content: raw(scene.content.to_text())?,
+                    content: Raw::from_json(scene.content.to_text()),
                 },
                 WayBack::Slot(_) => Inverse::Delete { scene_id },
                 WayBack::Content {
@@ -322,16 +319,16 @@ impl<'a> Transaction<'a> {
                     ..
                 } => Inverse::Edit {
                     scene_id,
-                    edits: raw(trail.inverse_text())?,
+                    edits: Raw::from_json(trail.inverse_text()),
                 },
                 WayBack::Content {
                     undo: Undo::Text(text),
                     ..
                 } => Inverse::Edit {
                     scene_id,
-                    edits: raw(text.clone())?,
+                    edits: Raw::from_json(text.clone()),
                 },
-            })
+            }
         };
         self.events
             .iter()

@@ -5,12 +5,11 @@ use std::sync::Arc;
 
 use compact_str::CompactString;
 use foldhash::HashMap;
-use serde_json::value::RawValue;
 
 use super::Format;
 use super::members::Members;
 use super::scanner::Scanner;
-use crate::document::{Json, Object};
+use crate::document::{Json, Object, Raw};
 use crate::error::{Error, Result, quoted};
 
 /// No more names than this are searched for a suggestion, so a failure costs the same in a
@@ -24,7 +23,7 @@ pub struct Results {
     format: Format,
     /// The JSON text of each result, which is far smaller than its value. `None` for a record
     /// that did not succeed.
-    by_name: HashMap<CompactString, Option<Arc<RawValue>>>,
+    by_name: HashMap<CompactString, Option<Raw<Arc<str>>>>,
     recent: VecDeque<CompactString>,
 }
 
@@ -38,7 +37,7 @@ impl Results {
     }
 
     /// `result` is a JSON object.
-    pub fn succeeded(&mut self, name: &str, result: Arc<RawValue>) {
+    pub fn succeeded(&mut self, name: &str, result: Raw<Arc<str>>) {
         self.by_name.insert(name.into(), Some(result));
         if self.recent.len() == RECENT_NAMES {
             self.recent.pop_front();

@@ -3,9 +3,8 @@
 use rmcp::model::{CallToolResult, ContentBlock};
 use scened_client::{Error, ToolAnswer};
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
 
-use crate::document::to_text;
+use crate::document::{Raw, to_text};
 
 #[derive(Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -26,10 +25,7 @@ struct Report {
 
 /// All of it is content, since some hosts show a model nothing else once there is structured
 /// content too.
-pub(super) fn success(
-    tool: &str,
-    answer: ToolAnswer<Box<RawValue>>,
-) -> serde_json::Result<CallToolResult> {
+pub(super) fn success(tool: &str, answer: ToolAnswer<Raw>) -> serde_json::Result<CallToolResult> {
     let result = answer.result.get();
     let mut content = if tool == "renderFrame" {
         let frame: Frame = serde_json::from_str(result)?;

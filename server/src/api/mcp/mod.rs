@@ -17,13 +17,13 @@ use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use scened_client::Session;
 use scened_proto::CallToolRequest;
-use serde_json::value::RawValue;
 use tokio::sync::OnceCell;
 use tonic::Status;
 
 pub(super) use http::route;
 
 use self::catalog::Catalog;
+use crate::document::Raw;
 use crate::error::{Error, Result};
 
 const INSTRUCTIONS: &str = "\
@@ -81,7 +81,7 @@ impl Mcp {
             composition_id: self.composition_id.clone(),
             ..Default::default()
         };
-        let answer = (self.session).call_with::<Box<RawValue>>(request, &call.name, &args);
+        let answer = (self.session).call_with::<Raw>(request, &call.name, &args);
         Ok(answer::success(&call.name, answer.await?)?)
     }
 }

@@ -31,7 +31,7 @@ impl Failure {
         let (reason, message) = (&self.reason, &self.message);
         if json {
             let error = object! {"reason": reason, "message": message, "metadata": self.metadata};
-            note(object! {"error": error});
+            note(object! {"error": error}.get());
         } else {
             note(format_args!("scened: {} ({reason})", plain(message)));
         }

@@ -12,17 +12,16 @@ use std::{env, fs};
 
 use scened_proto::{Origin, PatchMode, SceneHandle};
 use serde::Serialize;
-use serde_json::value::RawValue;
 use unicode_width::UnicodeWidthStr;
 
 use super::{Failure, Result};
-use crate::document::{Json, to_text};
+use crate::document::{Json, Raw, to_text};
 
 /// The characters of a JSON value that a row shows.
 const EXCERPT_CHARS: usize = 72;
 
 /// JSON text. As a `serde_json::Value`, a large scene would take many times its size.
-pub type Text = Box<RawValue>;
+pub type Text = Raw;
 
 /// Makes the [`Text`] of an object: `object! {"id": id, "version": 3}`.
 macro_rules! object {
@@ -36,12 +35,12 @@ pub fn members(members: &[(&str, String)]) -> Text {
     let members = members
         .iter()
         .map(|(key, value)| format!("\"{key}\":{}", defuse_json(value)));
-    RawValue::from_string(format!("{{{}}}", Vec::from_iter(members).join(","))).unwrap_or_default()
+    Raw::from_json(format!("{{{}}}", Vec::from_iter(members).join(",")))
 }
 
 /// JSON text from the server, to be written as it is. An absent one is null.
-pub fn raw(text: &str) -> &RawValue {
-    serde_json::from_str(text).unwrap_or(RawValue::NULL)
+pub fn raw(text: &str) -> Raw<&str> {
+    serde_json::from_str(text).unwrap_or(Raw::from_json("null"))
 }
 
 pub struct Output {

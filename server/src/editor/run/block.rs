@@ -3,12 +3,11 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use serde_json::value::{RawValue, to_raw_value};
 
 use super::Desk;
 use super::ledger::Ledger;
 use super::ownership::{Binding, Cleared, Ownership};
-use crate::document::{Json, Limits};
+use crate::document::{Json, Limits, Raw};
 use crate::editor::compositions::{self, Site};
 use crate::editor::feedback::{Remedy, Subject};
 use crate::editor::report::counted;
@@ -40,7 +39,7 @@ pub struct Block {
 #[serde(default)]
 struct Outcome {
     #[serde(skip_serializing_if = "Option::is_none")]
-    result: Option<Arc<RawValue>>,
+    result: Option<Raw<Arc<str>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     problem: Option<Box<Problem>>,
     #[serde(skip_serializing_if = "Entities::is_empty")]
@@ -241,7 +240,7 @@ impl Block {
         };
         let args = args.as_ref().map_err(Error::clone)?;
         let done = transaction.attempt(|transaction| change.run(transaction, call, args))?;
-        outcome.result = to_raw_value(&Scalars(&done.result)).ok().map(Arc::from);
+        outcome.result = Some(Raw::of(&Scalars(&done.result)));
         outcome.created = done.created;
         Ok(())
     }

@@ -9,10 +9,10 @@ use std::sync::Arc;
 use compact_str::CompactString;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
 
 use super::Desk;
 use super::open::resumed_elsewhere;
+use crate::document::Raw;
 use crate::editor::{Scope, undo};
 use crate::error::{Code, Error, Result};
 use crate::journal::damaged;
@@ -33,7 +33,7 @@ pub struct Ledger {
     /// How many outcomes the journal has.
     journaled: u64,
     /// Those of them that the text has not reached again.
-    earlier: VecDeque<Box<RawValue>>,
+    earlier: VecDeque<Raw>,
     /// The latest outcome was one of those.
     replayed: bool,
 }
@@ -177,7 +177,7 @@ impl Ledger {
         let checksum = crc32fast::hash(text.as_bytes());
         self.replayed = self.is_replaying();
         if let Some(earlier) = self.earlier.pop_front() {
-            let (then, outcome): (u32, &RawValue) =
+            let (then, outcome): (u32, Raw<&str>) =
                 serde_json::from_str(earlier.get()).map_err(damaged)?;
             if then != checksum {
                 return Err(differs().at(place));

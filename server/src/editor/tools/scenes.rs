@@ -7,7 +7,7 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use super::{Answer, Call, ChangeTool, Editor, RequestTool, Scope};
-use crate::document::{Json, Object, to_text};
+use crate::document::{Json, Object, Raw, to_text};
 use crate::error::{Error, Result};
 use crate::store::{self, Caller, Event, EventKind, Handle, SceneRead, Transaction, weighed};
 use crate::stream::Record;
@@ -168,7 +168,7 @@ fn event_text(event: &Event) -> String {
         sequence: u64,
         timestamp: jiff::Timestamp,
         agent_id: &'a str,
-        patch: Option<&'a serde_json::value::RawValue>,
+        patch: Raw<&'a str>,
         initial: bool,
         mode: Option<crate::document::PatchMode>,
         revision: u64,
@@ -178,7 +178,7 @@ fn event_text(event: &Event) -> String {
         sequence: event.handle.version,
         timestamp: event.timestamp,
         agent_id: &event.agent_id,
-        patch: serde_json::from_str(&event.patch).ok(),
+        patch: Raw::from_json(&*event.patch),
         initial: event.kind == EventKind::Created,
         mode: event.mode,
         revision: event.revision,

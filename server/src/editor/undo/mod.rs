@@ -66,7 +66,7 @@ fn note_step(
         transaction.note(Note::forget(Space::Step, step_id));
     }
     let note = Note {
-        detail: past::way_back(transaction, start)?,
+        detail: past::way_back(transaction, start),
         ..Note::new(Space::Step, step_id, step)
     };
     transaction.note(note);

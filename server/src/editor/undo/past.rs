@@ -6,11 +6,11 @@
 
 use compact_str::CompactString;
 use foldhash::{HashMap, HashSet};
-use serde_json::value::{RawValue, to_raw_value};
 
 use super::json::{Piece, Rewrites};
 use super::stretch::Stretch;
 use super::{Direction, Step};
+use crate::document::Raw;
 use crate::error::Result;
 use crate::journal::{Position, damaged};
 use crate::store::{Entry, Event, History, Inverse, Noted, Scratch, Space, State, Transaction};
@@ -19,17 +19,14 @@ use crate::store::{Entry, Event, History, Inverse, Noted, Scratch, Space, State,
 const REACH: u64 = 2 << 20;
 
 /// The inverses of a commit of the step that began at `start`, if they are within reach.
-pub fn way_back(
-    transaction: &Transaction,
-    start: Option<Position>,
-) -> Result<Option<Box<RawValue>>> {
+pub fn way_back(transaction: &Transaction, start: Option<Position>) -> Option<Raw> {
     let so_far = start.map_or(0, |start| transaction.state().position() - start);
     let events = transaction.events().iter();
     if so_far + events.map(|event| event.patch.len() as u64).sum::<u64>() > REACH {
-        return Ok(None);
+        return None;
     }
-    let inverses = to_raw_value(&transaction.inverses()?).ok();
-    Ok(inverses.filter(|text| text.get().len() as u64 <= REACH))
+    let inverses: Raw = Raw::of(&transaction.inverses());
+    (inverses.get().len() as u64 <= REACH).then_some(inverses)
 }
 
 /// The stretches of a step, each scene's oldest first. `now` is the durable present.
