@@ -52,7 +52,7 @@ forget_own_builds() {
 
 git clone --quiet "$root" checkout
 forget_own_builds checkout
-cargo install --quiet --git "file://$root" scened --locked --debug --root installed \
+cargo install --quiet --git "file://$root" --locked --debug --root installed \
   --target-dir "$target"
 main_job installed/bin/scened
 stop
