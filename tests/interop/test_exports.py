@@ -146,6 +146,30 @@ def test_otio_has_transitions_and_can_be_a_span(session):
     assert markers(part) == [("In", 1)]
 
 
+def test_otio_keeps_or_names_reversals_and_loose_transitions(session):
+    ramp = {"speed": [{"time": 0, "value": 1}, {"time": 1, "value": 2}]}
+    create(
+        session,
+        tracks={"v": {"type": "video"}},
+        clips={
+            "a": clip(0, 1, inPoint=2, speed=2, reversed=True),
+            "b": clip(1.00005, 0.99995),
+            "c": clip(2, 1, keyframes=ramp),
+            "d": clip(5, 4),
+            "e": clip(8, 4),
+        },
+    )
+    for first, second in ["ab", "bc", "de"]:
+        session.call("addTransition", {"clipAId": first, "clipBId": second, "duration": 2})
+
+    track = read_otio(session).tracks[0]
+    assert (span(track[0].source_range), track[0].effects[0].time_scalar) == ((4, 1), -2)
+    assert [span(track[index].range_in_parent()) for index in (1, 3)] == [(0.5, 1), (1.5, 1)]
+    keyed, loose = session.export("otio").not_drawn
+    assert keyed == 'clip "c": its speed keyframes'
+    assert loose.startswith('clip "d": its transition')
+
+
 def test_otio_of_thousands_of_overlapping_clips(session):
     dice = random.Random(6)
     clips = {
@@ -199,12 +223,32 @@ def test_midi_keeps_notes_instruments_and_markers(session):
         (9, 0),
     ]
     assert [(time, it.text) for time, it in events(file, "marker")] == [(approx(2.5), "Chorus")]
-    (omitted,) = session.export("midi").not_drawn
+    outside, omitted = session.export("midi").not_drawn
+    assert outside == 'clip "a": 1 of its notes, for lying outside it'
     assert omitted.startswith('track "off"')
 
     part = read_midi(session, start=1.4, end=1.6)
     assert notes(part, "note_on") == [(0, 60), (0.1, 60)]
     assert notes(part, "note_off") == [(0.1, 60), (0.2, 60)]
+
+
+def test_midi_releases_a_key_before_striking_it_again_and_names_retiming(session):
+    played = [(0, 1.05), (1, 0.5), (1, 1)]
+    listed = [{"time": at, "duration": length, "pitch": 60} for at, length in played]
+    retimed = {"speed": 2, "reversed": True, "inPoint": 1}
+    create(
+        session,
+        tracks={"m": {"type": "midi"}},
+        clips={"a": clip(0, 3, "m", kind="midi", notes=listed, **retimed)},
+    )
+    file = read_midi(session)
+
+    assert notes(file, "note_on") == [(0, 60), (1, 60)]
+    assert notes(file, "note_off") == [(1, 60), (2, 60)]
+    assert [it.type for it in file.tracks[1] if "note" in it.type] == ["note_on", "note_off"] * 2
+    assert list(session.export("midi").not_drawn) == [
+        f'clip "a": its {what}, which moves no notes' for what in ["speed", "reversal", "inPoint"]
+    ]
 
 
 def test_an_empty_timeline_makes_valid_files(session):

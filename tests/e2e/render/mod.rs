@@ -4,6 +4,7 @@ mod frames;
 mod gif;
 mod golden;
 mod limits;
+mod omissions;
 mod pixels;
 
 use resvg::tiny_skia::Pixmap;
@@ -107,6 +108,17 @@ fn stacked(clips: impl IntoIterator<Item = Value>) -> Value {
     }
     timeline["trackOrder"] = json!(order);
     timeline
+}
+
+fn effect(name: &str, params: Value) -> Value {
+    json!({"id": name, "type": name, "params": params})
+}
+
+/// A mask through these shares of its layer.
+fn mask(corners: &[[f64; 2]]) -> Value {
+    let vertex =
+        |[x, y]: &[f64; 2]| json!({"id": format!("v{x}-{y}").replace('.', "_"), "x": x, "y": y});
+    json!({"id": "m", "vertices": Vec::from_iter(corners.iter().map(vertex))})
 }
 
 fn at(time: f64) -> RenderFrameRequest {

@@ -15,10 +15,6 @@ async fn assert_centers(cases: Vec<(Value, f64, [u8; 3])>) {
     }
 }
 
-fn effect(name: &str, params: Value) -> Value {
-    json!({"id": name, "type": name, "params": params})
-}
-
 #[tokio::test]
 async fn colour_effects_follow_their_formulas() {
     let cases = [
@@ -206,4 +202,125 @@ async fn a_nested_composition_has_its_own_size_time_and_blending() {
     let frame = studio.render(at(3.5)).await.unwrap();
     let row = [59, 60, 99, 100].map(|x| pixel(&frame, x, 45));
     assert_eq!(row, [blue, red, red, blue]);
+}
+
+#[tokio::test]
+async fn transitions_of_overlapping_and_short_clips_do_not_jump() {
+    let daemon = Daemon::start();
+    let (red, blue) = ([255, 0, 0], [0, 0, 255]);
+    let cases = [
+        (
+            vec![("red", 0.0, 4.0), ("blue", 3.0, 4.0)],
+            1,
+            vec![
+                (3.2, red),
+                (3.75, [191, 0, 64]),
+                (4.25, [64, 0, 191]),
+                (4.5, blue),
+            ],
+        ),
+        // Each has room for one of its two seconds.
+        (
+            vec![("red", 0.0, 1.0), ("blue", 1.0, 1.0), ("lime", 2.0, 1.0)],
+            2,
+            vec![
+                (0.5, red),
+                (0.999, [128, 0, 127]),
+                (1.0, [128, 0, 128]),
+                (1.5, blue),
+                (1.75, [0, 64, 191]),
+            ],
+        ),
+        (
+            vec![("red", 0.0, 4.0), ("blue", 4.00005, 4.0)],
+            1,
+            vec![(4.0, [128, 0, 128])],
+        ),
+    ];
+    for (number, (clips, duration, probes)) in cases.into_iter().enumerate() {
+        let timeline = stacked(clips.iter().map(|(color, start, duration)| {
+            json!({"trackId": "c0", "color": color, "start": start, "duration": duration})
+        }));
+        let studio = Studio::open(&daemon, &format!("s{number}"), timeline).await;
+        for next in 1..clips.len() {
+            let [a, b] = [next - 1, next].map(|index| format!("c{index}"));
+            let args = json!({"clipAId": a, "clipBId": b, "duration": duration});
+            studio.call("addTransition", args).await.unwrap();
+        }
+        for (time, [r, g, b]) in probes {
+            let actual = studio.center(at(time)).await;
+            assert!(
+                distance(&actual, &[r, g, b, 255]) <= 1,
+                "{clips:?} at {time}: {actual:?}"
+            );
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_slide_takes_the_old_picture_away_where_the_new_one_is_clear() {
+    let daemon = Daemon::start();
+    let timeline = stacked([
+        json!({"color": "red", "duration": 2}),
+        json!({"color": "transparent", "start": 2, "trackId": "c0"}),
+    ]);
+    let studio = Studio::open(&daemon, "s", timeline).await;
+    let args = json!({"clipAId": "c0", "clipBId": "c1", "type": "slide-left"});
+    studio.call("addTransition", args).await.unwrap();
+    let frame = studio.render(at(2.0)).await.unwrap();
+    let row = [79, 80].map(|x| pixel(&frame, x, 45));
+    assert_eq!(row, [[255, 0, 0, 255], [0, 0, 0, 255]]);
+}
+
+#[tokio::test]
+async fn a_partial_adjustment_replaces_its_share_of_a_translucent_picture() {
+    let daemon = Daemon::start();
+    let left = mask(&[[0.0, 0.0], [0.5, 0.0], [0.5, 1.0], [0.0, 1.0]]);
+    // The red at the left and at the right, of white that is inverted.
+    let cases = [
+        (0.75, json!([]), [64, 64]),
+        (1.0, json!([left]), [0, 255]),
+        (0.75, json!([left]), [64, 255]),
+    ];
+    for (number, (opacity, masks, reds)) in cases.into_iter().enumerate() {
+        let effects = [effect("invert", json!({}))];
+        let mut timeline = stacked([
+            json!({"color": "#ffffff80"}),
+            json!({"kind": "motion-adjustment", "opacity": opacity, "masks": masks, "effects": effects}),
+        ]);
+        timeline["background"] = json!("transparent");
+        let studio = Studio::open(&daemon, &format!("s{number}"), timeline).await;
+        let frame = studio.render(at(0.0)).await.unwrap();
+        for (x, red) in [40, 120].into_iter().zip(reds) {
+            let actual = pixel(&frame, x, 45);
+            assert!(
+                distance(&actual, &[red, red, red, 128]) <= 3,
+                "{number}, {x}: {actual:?}"
+            );
+        }
+    }
+}
+
+#[tokio::test]
+async fn an_even_backdrop_stays_even_through_a_blur_and_what_follows() {
+    let daemon = Daemon::start();
+    let glow = json!({"threshold": 0, "amount": 0.5, "radius": 8});
+    for (name, params) in [
+        ("glow", glow),
+        ("rgb-split", json!({})),
+        ("sharpen", json!({})),
+    ] {
+        let effects = [
+            effect("gaussian-blur", json!({"radius": 10})),
+            effect(name, params),
+        ];
+        let timeline = stacked([json!({"color": "gray", "effects": effects})]);
+        let studio = Studio::open(&daemon, name, timeline).await;
+        let frame = studio.render(at(0.0)).await.unwrap();
+        let [edge, center] = [0, 80].map(|x| pixel(&frame, x, 45));
+        assert!(
+            distance(&edge, &center) <= 6,
+            "{name}: {edge:?}, {center:?}"
+        );
+    }
 }

@@ -10,9 +10,11 @@ use super::markup::faded;
 use super::picture::{Definitions, Picture};
 use super::{ADD, BLACK, Painter, Sheet, Site, WHITE, area_of, shape};
 use crate::error::{Result, quoted};
-use crate::timeline::evaluate::frame::{Effect, Layer, Rgba};
+use crate::timeline::evaluate::frame::{Content, Effect, Layer, Rgba};
 use crate::timeline::evaluate::smoothstep;
 use crate::timeline::model::{Color, Scalar, Table};
+
+const USE_ADJUSTMENT: &str = "put it on an adjustment layer";
 
 /// The numbers have been checked against the ranges of the catalogue.
 #[derive(Clone, Copy)]
@@ -108,7 +110,16 @@ fn add_steps(
             let brightness = [red / knee, green / knee, blue / knee, 0.0, onset];
             filter.matrix(source, gains_of([r, g, b]), brightness);
             filter.keep_within(source);
+            if keeps_edges {
+                // On black it is opaque, so that it can keep its strength at the border.
+                let light = filter.latest();
+                filter.tint(source, [0.0; 3]);
+                filter.add(1.0, (light, 1.0));
+            }
             filter.blur([number("radius") / 2.0; 2]);
+            if keeps_edges {
+                filter.make_opaque();
+            }
             filter.add(number("amount"), (source, 1.0));
         }
         "rgb-split" => {
@@ -175,14 +186,22 @@ impl Painter<'_> {
             sheet,
             filter: Filter::default(),
         };
+        let mut is_blank = matches!(site.layer.content, Content::Solid([.., 0.0]));
         for effect in &site.layer.effects {
             let mut omit = |what: &str| self.omissions.of_clip(&site.layer.clip_id, what);
             match effect {
-                Effect::Figure(figure) => chain.picture().push(shape::figure(figure)),
+                Effect::Figure(figure) => {
+                    is_blank = false;
+                    chain.picture().push(shape::figure(figure));
+                }
                 Effect::Graph { name, .. } => omit(&format!("node graph {}", quoted(name))),
                 Effect::Filter { r#type, params } => {
                     if !chain.apply(r#type, Params(params)) {
                         omit(&format!("effect {type}"));
+                    } else if is_blank {
+                        omit(&format!(
+                            "effect {type}, which has no pixels to change; {USE_ADJUSTMENT}"
+                        ));
                     }
                 }
             }
@@ -224,6 +243,11 @@ impl Chain<'_> {
             "mirror" => self.mirror(params),
             _ => {
                 let keeps_edges = self.keeps_edges();
+                // These sum images, which would darken a border that a blur has thinned.
+                let sums = matches!(name, "glow" | "rgb-split" | "sharpen");
+                if sums && keeps_edges && self.filter.reach > 0.0 {
+                    self.filter.make_opaque();
+                }
                 return add_steps(&mut self.filter, name, params, self.site.area, keeps_edges);
             }
         }

@@ -110,6 +110,9 @@ impl Painter<'_> {
     fn frame(&mut self, frame: &Frame, background: Rgba) -> Result<Sheet> {
         let area = area_of(frame.size);
         let mut sheet = Sheet::solid(area, background);
+        for (clip_id, what) in &frame.omitted {
+            self.omissions.of_clip(clip_id, what);
+        }
         for layer in &frame.layers {
             self.stack(&mut sheet, layer, area, 1.0)?;
         }
@@ -213,13 +216,30 @@ impl Painter<'_> {
         let original = std::mem::take(&mut beneath.picture).isolated();
         beneath.picture = self.definitions.shared(original);
         let mut changed = self.effects(&site, beneath.clone())?.picture;
-        if !covers_all {
+        let matte = (!covers_all).then(|| {
             let matte = self.matte(&site, area);
             let matte = self.bounded(&site, matte).transformed(transform);
-            let matte = self.bounded(&site, matte);
-            changed = self.definitions.masked(changed, &matte, "luminance");
+            self.bounded(&site, matte)
+        });
+        if let Some(matte) = &matte {
+            changed = self.definitions.masked(changed, matte, "luminance");
         }
-        beneath.picture.push(changed.faded(share).blended(mode));
+        changed = changed.faded(share);
+        if beneath.is_opaque || mode.is_some() {
+            beneath.picture.push(changed.blended(mode));
+            return Ok(());
+        }
+        // The original would show through the changed picture, so it gives way by as much.
+        let original = std::mem::take(&mut beneath.picture);
+        let rest = match &matte {
+            None => original.faded(1.0 - share),
+            Some(matte) => {
+                let [all, taken] = [WHITE, BLACK].map(|it| Picture::solid(original.bounds, it));
+                let taken = self.definitions.masked(taken, matte, "luminance");
+                (self.definitions).masked(original, &all.under(taken.faded(share)), "luminance")
+            }
+        };
+        beneath.picture = rest.plus(changed);
         Ok(())
     }
 

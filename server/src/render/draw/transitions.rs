@@ -65,11 +65,12 @@ impl Painter<'_> {
             && let Some(travel) = travel(way, area)
         {
             let [old, new] = [old, new].map(|picture| definitions.cropped(picture, area));
-            let new = new.transformed(Affine::translate(travel * (progress - 1.0)));
-            match verb {
-                "slide" => old.under(new),
-                _ => (old.transformed(Affine::translate(travel * progress))).plus(new),
-            }
+            let to_go = travel * (progress - 1.0);
+            let old = match verb {
+                "slide" => definitions.clipped(old, &outside(&(area + to_go).to_path(0.0), area)),
+                _ => old.transformed(Affine::translate(travel * progress)),
+            };
+            old.plus(new.transformed(Affine::translate(to_go)))
         } else {
             match name {
                 "crossfade" => crossfade(old, new),

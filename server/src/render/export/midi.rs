@@ -5,8 +5,9 @@ use midly::{Header, MetaMessage, MidiMessage, Smf, Timing, TrackEvent, TrackEven
 
 use super::{Export, Format, Output, too_long};
 use crate::error::{Result, quoted};
+use crate::render::omissions::Omissions;
 use crate::render::{Reel, Wanted, failed};
-use crate::timeline::model::{InstrumentKind, Track, TrackType};
+use crate::timeline::model::{Clip, InstrumentKind, Track, TrackType};
 
 const TICKS_PER_BEAT: u16 = 960;
 /// 120 beats a minute.
@@ -66,11 +67,17 @@ impl Midi {
         Ok(events)
     }
 
-    /// A note sounds as far as it lies within its clip and the export.
-    fn notes(&self, track_id: &str, channel: u8) -> Result<Vec<Timed<'static>>> {
-        let (mut offs, mut ons) = (Vec::new(), Vec::new());
-        let start = self.export.start;
-        for (_, clip) in self.reel.root.clips_within(track_id, start, self.end) {
+    /// A note sounds as far as it lies within its clip and the export, and until its key is
+    /// struck again.
+    fn notes(
+        &self,
+        track_id: &str,
+        channel: u8,
+        omissions: &mut Omissions,
+    ) -> Result<Vec<Timed<'static>>> {
+        let (mut played, start) = (Vec::new(), self.export.start);
+        for (id, clip) in self.reel.root.clips_within(track_id, start, self.end) {
+            name_unplayed(id, clip, omissions);
             for note in clip.notes.iter().flat_map(|notes| notes.iter()) {
                 let onset = clip.start.0 + note.time.0;
                 let from = onset.max(clip.start.0).max(start);
@@ -78,10 +85,20 @@ impl Midi {
                 if to - from > 1e-9 && note.velocity.0 > 0.0 {
                     let (key, on) = (u7::new(note.pitch.0 as u8), self.tick(from)?);
                     let (vel, off) = (level(note.velocity.0).max(1.into()), self.tick(to)?);
-                    ons.push(message(on, channel, MidiMessage::NoteOn { key, vel }));
-                    let release = MidiMessage::NoteOff { key, vel: 0.into() };
-                    offs.push(message(off.max(on + 1), channel, release));
+                    played.push((key, on, off.max(on + 1), vel));
                 }
+            }
+        }
+        played.sort_unstable();
+        let (mut offs, mut ons) = (Vec::new(), Vec::new());
+        for (index, &(key, on, off, vel)) in played.iter().enumerate() {
+            let again = played.get(index + 1).filter(|next| next.0 == key);
+            let off = again.map_or(off, |next| off.min(next.1));
+            // Of like notes that begin together, that leaves the longest.
+            if off > on {
+                ons.push(message(on, channel, MidiMessage::NoteOn { key, vel }));
+                let release = MidiMessage::NoteOff { key, vel: 0.into() };
+                offs.push(message(off, channel, release));
             }
         }
         // First, so that a note's end does not cut off a like one that begins then.
@@ -143,7 +160,7 @@ impl Format for Midi {
                 message(0, channel, MidiMessage::ProgramChange { program }),
                 message(0, channel, MidiMessage::Controller { controller, value }),
             ];
-            events.extend(self.notes(id, channel)?);
+            events.extend(self.notes(id, channel, &mut out.omissions)?);
             tracks.push(self.track(events)?);
         }
         let mut nested: Vec<_> = self.reel.nested.iter().collect();
@@ -161,6 +178,30 @@ impl Format for Midi {
         let header = Header::new(midly::Format::Parallel, timing);
         (Smf { header, tracks }.write(&mut out.data)).map_err(failed)?;
         Ok(1.0)
+    }
+}
+
+/// Like keyframes, notes keep their times from the clip's start however it is retimed.
+fn name_unplayed(id: &str, clip: &Clip, omissions: &mut Omissions) {
+    let Some(notes) = &clip.notes else { return };
+    let retimings = [
+        (
+            "speed",
+            clip.speed.0 != 1.0 || clip.keyframes.contains_key("speed"),
+        ),
+        ("reversal", clip.reversed == Some(true)),
+        ("inPoint", clip.in_point.0 != 0.0),
+    ];
+    for (what, _) in retimings.into_iter().filter(|(_, is_set)| *is_set) {
+        omissions.of_clip(id, format_args!("its {what}, which moves no notes"));
+    }
+    let outside = (notes.iter())
+        .filter(|note| clip.clamp(note.time.0 + note.duration.0) - clip.clamp(note.time.0) <= 1e-9);
+    if let count @ 1.. = outside.count() {
+        omissions.of_clip(
+            id,
+            format_args!("{count} of its notes, for lying outside it"),
+        );
     }
 }
 

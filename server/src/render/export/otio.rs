@@ -11,6 +11,7 @@ use std::ops::Range;
 use super::{Export, Format, Output, PIECE_BYTES};
 use crate::document::to_text;
 use crate::error::Result;
+use crate::render::omissions::Omissions;
 use crate::render::{Reel, Wanted, failed};
 use crate::timeline::json_of;
 use crate::timeline::model::{Clip, Composition, Id, Marker, Shared, Track, TrackType};
@@ -31,6 +32,7 @@ enum Item {
     Text(String),
     Gap(i64),
     Clip(Placed),
+    Transition(String),
     Marker(Id, Shared<Marker>),
 }
 
@@ -88,7 +90,11 @@ impl Otio {
         let mut skyline = BTreeMap::from([(i64::MIN, 0)]);
         let mut lanes = vec![Vec::new()];
         for (id, clip) in clips {
-            let ticks = [clip.start.0.max(span.start), clip.end().min(span.end)];
+            // A transition can only stand between clips that meet exactly.
+            let last = timeline.across(&clip.transition_in);
+            let last = last.filter(|(_, last)| last.leads_into(clip));
+            let start = last.map_or(clip.start.0, |(_, last)| last.end());
+            let ticks = [start.max(span.start), clip.end().min(span.end)];
             let [from, to] = ticks.map(|time| self.ticks(time) - self.ticks(span.start));
             if from >= to {
                 continue;
@@ -150,7 +156,7 @@ impl Otio {
             if next.ticks.start > now {
                 items.push(Item::Gap(next.ticks.start - now));
             } else if let Some(Item::Clip(last)) = items.last() {
-                items.extend(self.transition(last, &next).map(Item::Text));
+                items.extend(self.transition(last, &next).map(Item::Transition));
             }
             now = next.ticks.end;
             items.push(Item::Clip(next));
@@ -160,7 +166,7 @@ impl Otio {
     fn transition(&self, from: &Placed, to: &Placed) -> Option<String> {
         let transition = from.clip.transition_out.as_ref();
         let transition = transition.filter(|it| it.linked_clip_id == to.id)?;
-        let half = self.ticks(transition.duration.0 / 2.0);
+        let half = self.ticks(self.reel.root.transition_length(&from.clip) / 2.0);
         let [before, after] =
             [from, to].map(|it| self.time(half.min(it.ticks.end - it.ticks.start)));
         let kind = match &*transition.r#type {
@@ -176,8 +182,16 @@ impl Otio {
 
     fn clip(&self, Placed { id, clip, ticks }: &Placed) -> String {
         let cut_off = (self.export.start - clip.start.0).max(0.0);
-        let source_start = self.ticks(clip.in_point.0 + cut_off * clip.speed.0.abs());
-        let effects = match clip.speed.0 {
+        let speed = match clip.reversed {
+            Some(true) => -clip.speed.0,
+            _ => clip.speed.0,
+        };
+        let origin = match speed < 0.0 {
+            true => clip.out_point(),
+            false => clip.in_point.0,
+        };
+        let source_start = self.ticks(origin + cut_off * speed);
+        let effects = match speed {
             1.0 => String::new(),
             speed => format!(
                 r#"{{"OTIO_SCHEMA":"LinearTimeWarp.1","name":"speed","effect_name":"LinearTimeWarp","time_scalar":{speed:?}}}"#
@@ -190,6 +204,21 @@ impl Otio {
             self.range(source_start, ticks.end - ticks.start),
             clip.kind.as_str(),
         )
+    }
+
+    /// Call it while the items after the clip are still to be written.
+    fn name_losses(&self, Placed { id, clip, .. }: &Placed, omissions: &mut Omissions) {
+        if clip.composition_id.is_some() {
+            omissions.of_clip(id, "the content of its composition, which it names by id");
+        }
+        if clip.keyframes.contains_key("speed") {
+            omissions.of_clip(id, "its speed keyframes");
+        }
+        let is_written = matches!(self.items.last(), Some(Item::Transition(_)));
+        if clip.transition_out.is_some() && !is_written && clip.end() < self.export.span().end {
+            let what = "its transition, since the next clip does not touch it on one OTIO track";
+            omissions.of_clip(id, what);
+        }
     }
 
     fn marker(&self, id: &str, marker: &Marker) -> String {
@@ -218,16 +247,13 @@ impl Format for Otio {
             && let Some(item) = self.items.pop()
         {
             let text = match item {
-                Item::Text(text) => text,
+                Item::Text(text) | Item::Transition(text) => text,
                 Item::Gap(ticks) => {
                     let range = self.range(0, ticks);
                     format!(r#"{{"OTIO_SCHEMA":"Gap.1","source_range":{range}}}"#)
                 }
                 Item::Clip(placed) => {
-                    if placed.clip.composition_id.is_some() {
-                        let what = "the content of its composition, which it names by id";
-                        out.omissions.of_clip(&placed.id, what);
-                    }
+                    self.name_losses(&placed, &mut out.omissions);
                     self.clip(&placed)
                 }
                 Item::Marker(id, marker) => self.marker(&id, &marker),

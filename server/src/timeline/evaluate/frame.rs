@@ -20,6 +20,8 @@ pub struct Frame {
     pub background: Rgba,
     /// Bottom first.
     pub layers: Vec<Layer>,
+    /// What clips ask for at this time and the layers lack, by clip.
+    pub omitted: Vec<(Id, String)>,
 }
 
 /// Drawn in its own pixels, from (0, 0) to `size`: content, then effects, then masks. That

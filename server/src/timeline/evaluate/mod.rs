@@ -11,16 +11,20 @@ mod outline;
 pub(super) mod placement;
 mod shape;
 mod text;
+mod track;
 
 pub use curves::smoothstep;
 pub use frame::Frame;
 
-use super::model::{self, Clip, ClipKind, Id, Shared, Track, TrackType, Transition};
+use super::model::{self, Clip, Id, Track, TrackType};
 use super::wiring::Wiring;
 use super::{DEEPEST_NESTING, Timeline};
 use crate::error::{Code, Error, Result, quoted};
 use frame::{Content, Effect, Layer, Mask};
 use placement::Placement;
+
+/// More than anyone is shown.
+const MOST_OMITTED: usize = 256;
 
 /// The picture of `timeline` at `time`, in seconds. `compositions` finds the nested ones.
 pub fn evaluate<'a>(
@@ -40,6 +44,7 @@ pub fn evaluate<'a>(
         compositions,
         depth: 0,
         budget: &mut Budget::default(),
+        omitted: Vec::new(),
     };
     scene.frame()
 }
@@ -84,9 +89,10 @@ struct Scene<'a, 'b> {
     compositions: &'a dyn Fn(&str) -> Option<&'a Timeline>,
     depth: usize,
     budget: &'b mut Budget,
+    omitted: Vec<(Id, String)>,
 }
 
-impl<'a> Scene<'a, '_> {
+impl Scene<'_, '_> {
     fn frame(&mut self) -> Result<Frame> {
         let timeline = self.timeline;
         self.budget.spend(Cost::Details, timeline.tracks.len())?;
@@ -104,44 +110,14 @@ impl<'a> Scene<'a, '_> {
             time: self.time,
             background: timeline.background.rgba(),
             layers,
+            omitted: std::mem::take(&mut self.omitted),
         })
     }
 
-    /// A track shows the newest clip that covers the time, or a transition of that clip.
-    fn track(&mut self, id: &str) -> Result<Option<Layer>> {
-        use ClipKind::{Audio, Midi, MotionNull};
-        let (timeline, time) = (self.timeline, self.time);
-        let mut covering = 0;
-        let clips = timeline
-            .clips_within(id, time, time)
-            .inspect(|_| covering += 1);
-        let clips = clips.filter(|(_, clip)| !matches!(clip.kind, Audio | Midi | MotionNull));
-        let Some(top) = clips.max_by_key(|(id, clip)| (clip.order(), *id)) else {
-            return Ok(None);
-        };
-        self.budget.spend(Cost::Details, covering)?;
-        let other = |half: &'a Option<Shared<Transition>>| {
-            let half = half.as_ref()?;
-            Some((
-                half,
-                (&half.linked_clip_id, timeline.clip(&half.linked_clip_id)?),
-            ))
-        };
-        let leaving = other(&top.1.transition_out).map(|(half, next)| (half, [top, next]));
-        let entering = other(&top.1.transition_in).map(|(half, last)| (half, [last, top]));
-        for (transition, [from, to]) in leaving.into_iter().chain(entering) {
-            let progress = (time - from.1.end()) / transition.duration.0 + 0.5;
-            if (0.0..1.0).contains(&progress) {
-                let content = Content::Transition {
-                    r#type: transition.r#type.clone(),
-                    progress,
-                    layers: Box::new([self.layer(from)?, self.layer(to)?]),
-                };
-                let size = [timeline.width.0, timeline.height.0];
-                return Ok(Some(Layer::plain(top.0, size, content)));
-            }
+    fn omit(&mut self, clip_id: &Id, what: impl std::fmt::Display) {
+        if self.omitted.len() < MOST_OMITTED {
+            self.omitted.push((clip_id.clone(), what.to_string()));
         }
-        self.layer(top).map(Some)
     }
 
     /// Outside its span, as in a transition, a clip holds its own animation, while its
@@ -158,7 +134,7 @@ impl<'a> Scene<'a, '_> {
             &posed.color,
         ) {
             (Some(style), ..) => Content::Text(self.text(&moment, style)?),
-            (_, Some(motion), ..) => Content::Shape(self.shape(&moment, motion)?),
+            (_, Some(motion), ..) => Content::Shape(self.shape(id, &moment, motion)?),
             (_, _, Some(nested), _) => {
                 let speeds = clip.keyframes.get("speed").map_or(0, |keys| keys.len());
                 self.budget.spend(Cost::Details, speeds * 32)?;
@@ -176,7 +152,7 @@ impl<'a> Scene<'a, '_> {
             layer.effects.extend(self.effect(id, &moment, effect)?);
         }
         for mask in posed.masks.iter().filter(|mask| mask.enabled) {
-            layer.masks.extend(self.mask(&moment, mask)?);
+            layer.masks.extend(self.mask(id, &moment, mask)?);
         }
         Ok(layer)
     }
@@ -237,6 +213,7 @@ impl<'a> Scene<'a, '_> {
             compositions: self.compositions,
             depth: self.depth + 1,
             budget: self.budget,
+            omitted: Vec::new(),
         };
         inner.frame()
     }
@@ -250,14 +227,18 @@ impl<'a> Scene<'a, '_> {
         if let Some(graph) = &effect.operator_graph {
             self.budget.spend(Cost::Details, graph.nodes.len())?;
             let name = effect.name.clone().unwrap_or_else(|| effect.id.clone());
-            return Ok(Wiring::new(graph)
-                .incomplete()
-                .is_none()
-                .then(|| Effect::Graph {
-                    name,
-                    graph: graph.clone(),
-                    params: effect.params.clone(),
-                }));
+            if let Some(lack) = Wiring::new(graph).incomplete() {
+                self.omit(
+                    id,
+                    format_args!("node graph {}, since {lack}", quoted(&name)),
+                );
+                return Ok(None);
+            }
+            return Ok(Some(Effect::Graph {
+                name,
+                graph: graph.clone(),
+                params: effect.params.clone(),
+            }));
         }
         Ok(Some(match effect.is_figure() {
             true => Effect::Figure(self.figure(id, moment, effect, &mut Vec::new())?.into()),
@@ -268,7 +249,7 @@ impl<'a> Scene<'a, '_> {
         }))
     }
 
-    fn mask(&mut self, moment: &Moment, mask: &model::Mask) -> Result<Option<Mask>> {
+    fn mask(&mut self, id: &Id, moment: &Moment, mask: &model::Mask) -> Result<Option<Mask>> {
         let keyed = moment.path(&format!("mask.{}.path", mask.id));
         let (closed, vertices) = keyed
             .as_ref()
@@ -276,12 +257,23 @@ impl<'a> Scene<'a, '_> {
                 (path.closed, &path.vertices)
             });
         self.budget.spend(Cost::Details, vertices.len())?;
+        if !closed || vertices.len() < 3 {
+            let name = quoted(&mask.id);
+            self.omit(
+                id,
+                format_args!("mask {name}, which must be closed and have three vertices"),
+            );
+            return Ok(None);
+        }
+        if mask.opacity.0 < 1.0 {
+            self.omit(id, "a mask's opacity");
+        }
         let [width, height] = moment.size;
         let to_layer =
             frame::Affine::scale([width, height]) * frame::Affine::shift(mask.position.xy());
         let anchors =
             (vertices.iter()).map(|v| outline::anchor(v.x, v.y, &v.handle_in, &v.handle_out));
-        Ok((closed && vertices.len() >= 3).then(|| Mask {
+        Ok(Some(Mask {
             outline: outline::through(anchors, true).transformed(to_layer),
             mode: mask.mode,
             inverted: mask.inverted,

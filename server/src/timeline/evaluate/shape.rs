@@ -3,10 +3,10 @@
 use super::frame::{Ink, Outline, Paint, Point, Shape};
 use super::{Cost, Moment, Scene, outline};
 use crate::error::Result;
-use crate::timeline::model::{Appearance, Geometry, Motion, Primitive};
+use crate::timeline::model::{Appearance, Geometry, Id, Motion, Primitive};
 
 impl Scene<'_, '_> {
-    pub(super) fn shape(&mut self, moment: &Moment, motion: &Motion) -> Result<Shape> {
+    pub(super) fn shape(&mut self, id: &Id, moment: &Moment, motion: &Motion) -> Result<Shape> {
         let outline = outline_of(&motion.shape);
         self.budget
             .spend(Cost::Details, outline.curves.len() * outline::CHORDS)?;
@@ -17,6 +17,11 @@ impl Scene<'_, '_> {
         let dash =
             path.map(|path| [path.dash.length, path.dash.gap, path.dash.offset].map(f64::from));
         let paints = motion.appearances.iter().filter(|item| item.visible);
+        // A line with a stroke shows as meant, whatever its fill.
+        let is_stroked = paints.clone().any(|item| item.stroke.is_some());
+        if !outline.closed && !is_stroked && paints.clone().next().is_some() {
+            self.omit(id, "the fill of an open path; close it or give it a stroke");
+        }
         let paints = paints.filter(|item| outline.closed || item.stroke.is_some());
         Ok(Shape {
             stroked: match end - start {

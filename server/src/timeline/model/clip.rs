@@ -164,6 +164,14 @@ record! {
 }
 
 impl Clip {
+    /// Clips whose ends are at most this many seconds apart touch.
+    pub const TOUCHING: f64 = 1e-4;
+
+    /// Whether `next` starts where it ends.
+    pub fn leads_into(&self, next: &Self) -> bool {
+        self.track_id == next.track_id && (self.end() - next.start.0).abs() <= Self::TOUCHING
+    }
+
     pub fn end(&self) -> f64 {
         self.start.0 + self.duration.0
     }

@@ -46,18 +46,16 @@ fn clear(tx: &mut Transaction, id: &Id, edge: ClipEdge) {
 
 /// Drops the transitions of a clip that no longer touches their other clip.
 pub fn drop_loose(tx: &mut Transaction, id: &Id) {
-    let touch =
-        |a: &Clip, b: &Clip| a.track_id == b.track_id && (a.end() - b.start.0).abs() <= 1e-4;
     let Some(clip) = tx.clip(id) else { return };
     let other = |half: &Option<Shared<Transition>>| tx.clip(&half.as_ref()?.linked_clip_id);
     let loose = [
         (
             ClipEdge::In,
-            other(&clip.transition_in).is_some_and(|a| !touch(a, clip)),
+            other(&clip.transition_in).is_some_and(|a| !a.leads_into(clip)),
         ),
         (
             ClipEdge::Out,
-            other(&clip.transition_out).is_some_and(|b| !touch(clip, b)),
+            other(&clip.transition_out).is_some_and(|b| !clip.leads_into(b)),
         ),
     ];
     for (edge, _) in loose.into_iter().filter(|(_, loose)| *loose) {

@@ -61,9 +61,15 @@ impl Fault {
         meant: Option<&str>,
     ) -> Self {
         let allowed = one_of(known);
-        let message = format!("unknown {what} {} (allowed: {allowed})", quoted(given));
+        // The hint comes first, as the list can be long.
+        let hint = meant.map(|name| format!("; did you mean \"{name}\"?"));
+        let (given, hint) = (quoted(given), hint.unwrap_or_default());
+        let message = format!("unknown {what} {given}{hint} (allowed: {allowed})");
         let error = Error::invalid(reason, message).with("allowed", allowed);
-        error.suggest(meant.unwrap_or(given), meant).into()
+        match meant {
+            Some(name) => error.with("suggestion", name).into(),
+            None => error.into(),
+        }
     }
 
     #[must_use]

@@ -12,7 +12,7 @@ use kurbo::{Affine, Rect, Vec2};
 use super::filter::Filter;
 use super::markup::{Escaped, Length, Ratio, color, matrix, path_of};
 use super::picture::{Picture, check_parts};
-use super::{Painter, Site};
+use super::{BLACK, Painter, Site, WHITE};
 use crate::error::{Result, quoted};
 use crate::render::too_complex;
 use crate::timeline::evaluate::frame::{Glyph, Text};
@@ -169,6 +169,12 @@ impl Painter<'_> {
                 Length(2.0 * reach)
             ));
             picture.bounds = picture.bounds.inflate(reach, reach);
+            if style.color.rgba()[3] < 1.0 && !picture.is_empty() {
+                // The letters do not hide its inner half.
+                let around = Picture::solid(picture.bounds.inflate(reach, reach), WHITE);
+                let around = around.under(letters.clone().grouped(color("fill", BLACK)));
+                picture = self.definitions.masked(picture, &around, "luminance");
+            }
         }
         picture.push(letters.grouped(color("fill", style.color.rgba())));
         picture = picture.transformed(Affine::scale(block.scale));
