@@ -2,6 +2,7 @@
 //!
 //! `cargo bench --bench load` runs every scenario; `cargo bench --bench load -- NAME` some.
 
+mod bystanders;
 mod clients;
 #[path = "../../../tests/support/daemon.rs"]
 mod daemon;
@@ -37,6 +38,7 @@ async fn main() {
         runs::rerun,
         runs::undo,
         runs::neighbours,
+        bystanders::bystanders,
         scale::history,
         scale::scene_size,
         scale::sessions,
