@@ -337,8 +337,8 @@ fn problems_name_the_line_and_the_cause() {
     };
     assert_eq!(
         skipped.problem.error.message(),
-        "record 1 (line 4): invalid JSON after `\"seq\":1,\"tool\":\"t\",`: expected a key in \
-         double quotes after the comma, found \"}\""
+        "record 1 (line 4): invalid JSON at line 5 column 20, after `\"seq\":1,\"tool\":\"t\",`: \
+         expected a key in double quotes after the comma, found \"}\""
     );
     assert_eq!((&*skipped.name, &*skipped.tool), ("s1", "t"));
     assert_eq!(records(&events).next().unwrap().place.line, 7);
