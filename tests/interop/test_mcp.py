@@ -236,7 +236,8 @@ def test_a_restart_of_the_server_goes_unnoticed(host, set_up):
     async def script(client):
         await call(client, "scene_create", schema="any", scene_id="n", content=1)
         await asyncio.to_thread(host.server.restart)
-        assert (await call(client, "scene_patch", scene_id="n", patch=2))["version"] == 2
+        patched = await call(client, "scene_patch", scene_id="n", patch=2, mode="replace")
+        assert patched["version"] == 2
 
     host.drive(set_up, script, mode="legacy")
 
