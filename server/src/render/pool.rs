@@ -8,7 +8,7 @@ use std::sync::{Arc, LazyLock, mpsc};
 use std::thread;
 
 use parking_lot::Mutex;
-use tokio::sync::oneshot;
+use tokio::sync::{Semaphore, oneshot};
 
 use super::{Wanted, failed};
 use crate::error::Result;
@@ -21,9 +21,7 @@ type Job = Box<dyn FnOnce() + Send>;
 static QUEUE: LazyLock<mpsc::Sender<Job>> = LazyLock::new(|| {
     let (queue, jobs) = mpsc::channel();
     let jobs = Arc::new(Mutex::new(jobs));
-    let cores = thread::available_parallelism().map_or(1, usize::from);
-    // At least two, so that one slow frame does not hold up all others.
-    for _ in 0..(cores / 2).max(2) {
+    for _ in 0..threads() {
         let jobs = jobs.clone();
         let builder = thread::Builder::new().name("render".into());
         if let Err(error) = builder.stack_size(STACK_BYTES).spawn(move || work(&jobs)) {
@@ -32,6 +30,15 @@ static QUEUE: LazyLock<mpsc::Sender<Job>> = LazyLock::new(|| {
     }
     queue
 });
+
+/// Exports keep their threads busy, so they leave one to single frames. On two cores, that also
+/// leaves a core to writes.
+static EXPORTING: LazyLock<Semaphore> = LazyLock::new(|| Semaphore::new(threads() - 1));
+
+/// At least two, so that one slow frame does not hold up all others.
+fn threads() -> usize {
+    (thread::available_parallelism().map_or(1, usize::from) / 2).max(2)
+}
 
 fn work(jobs: &Mutex<mpsc::Receiver<Job>>) {
     // Elsewhere a priority belongs to the whole process.
@@ -56,4 +63,16 @@ pub async fn run<T: Send + 'static>(
     }));
     queued.map_err(|_| failed("there is no thread for it"))?;
     answered.await.map_err(|_| failed("its thread panicked"))?
+}
+
+/// As [`run`], for one step of an export.
+pub async fn run_step<T: Send + 'static>(
+    job: impl FnOnce(Wanted) -> Result<T> + Send + 'static,
+) -> Result<T> {
+    let place = EXPORTING.acquire().await;
+    run(move |wanted| {
+        let _place = place;
+        job(wanted)
+    })
+    .await
 }

@@ -74,7 +74,7 @@ pub struct Exporter {
 pub fn export(reel: Reel, export: Export) -> Result<impl Stream<Item = Result<Piece>>> {
     let exporter = Exporter::new(reel, export)?;
     Ok(try_unfold(exporter, |mut exporter| {
-        pool::run(move |wanted| Ok(exporter.next(wanted)?.map(|piece| (piece, exporter))))
+        pool::run_step(move |wanted| Ok(exporter.next(wanted)?.map(|piece| (piece, exporter))))
     }))
 }
 
