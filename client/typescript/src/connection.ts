@@ -194,7 +194,8 @@ function sleep(ms: number, signal: AbortSignal | undefined): Promise<void> {
 
 function baseUrl(address: string): string {
   const url = address.includes("://") ? address.trim() : `http://${address.trim()}`;
-  if (!/^https?:/i.test(url) || !URL.canParse(url)) {
+  // URL reads a bare number as an IP address, though a port was meant.
+  if (!/^https?:\/\/(?!\d+\/?$)/i.test(url) || !URL.canParse(url)) {
     throw invalid("INVALID_URL", `"${address}" is not host:port, or an http:// or https:// URL`);
   }
   return new URL(url).href.replace(/\/$/, "");

@@ -234,7 +234,7 @@ def test_timeout(connect):
 def test_addresses(server, connect, monkeypatch):
     monkeypatch.setenv("SCENED_SERVER", f"HTTP://{server.address}/\n")
     assert connect().sessions() == []
-    for address in [f"ftp://{server.address}", f"http://{server.address}/path", "a b"]:
+    for address in [f"ftp://{server.address}", f"http://{server.address}/path", "a b", "50051"]:
         with refused("INVALID_URL"):
             connect(address)
 

@@ -96,7 +96,9 @@ test("a bad argument is refused at once, and says why", async () => {
   await assert.rejects(session.patch("a", undefined), { reason: "INVALID_JSON" });
   await assert.rejects(session.get("a", { version: -1 }), { reason: "MALFORMED_REQUEST" });
   await assert.rejects(client.session("../a").list(), { reason: "INVALID_ID" });
-  assert.throws(() => connect({ url: "ftp://a" }), { reason: "INVALID_URL" });
+  for (const url of ["ftp://a", "50051"]) {
+    assert.throws(() => connect({ url }), { reason: "INVALID_URL" });
+  }
 });
 
 test("a caller's own request id makes a repeat harmless", async () => {

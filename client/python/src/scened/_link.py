@@ -25,7 +25,8 @@ from .v1.scene_service_pb2_grpc import SceneServiceStub
 Request = TypeVar("Request")
 Response = TypeVar("Response")
 
-URL = re.compile(r"(?:(https?)://)?(\[[0-9a-f:.]+\]|[\w.-]+)(?::(\d+))?/?", re.IGNORECASE)
+# Not a bare number: resolvers read it as an IP address, though a port was meant.
+URL = re.compile(r"(?i)(?:(https?)://)?(?!\d+/?$)(\[[0-9a-f:.]+\]|[\w.-]+)(?::(\d+))?/?")
 FIRST_PAUSE, LONGEST_PAUSE = 0.05, 1.0
 OPTIONS = [
     ("grpc.max_receive_message_length", -1),
