@@ -6,10 +6,9 @@ use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
 use super::answers::{self, Abridge};
-use super::compositions::{self, Site};
 use super::feedback::Undelivered;
 use super::tools::{self, Action, Call, Change, Tool};
-use super::{Editor, Scope, undo};
+use super::{Editor, Scope, compositions, undo};
 use crate::document::{Json, to_text};
 use crate::error::Result;
 use crate::store::Caller;
@@ -96,15 +95,7 @@ impl Editor {
         let work = turn.weighed(bytes, move |turn| {
             turn.transact(&scope.agent_id, |transaction| {
                 transaction.set_origin(scope.origin(tool.name));
-                let call = Call {
-                    session_id: &scope.session_id,
-                    site: Site {
-                        playhead: scope.playhead,
-                        ..Site::of(&scope.composition_id)
-                    },
-                    node_block: None,
-                };
-                let done = change.run(transaction, call, &args)?;
+                let done = change.run(transaction, Call::direct(&scope), &args)?;
                 let changed = undo::extend_step(transaction, &scope.step_id)?;
                 let answer = Answer {
                     result: to_text(&done.result),

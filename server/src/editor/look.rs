@@ -1,23 +1,14 @@
 //! Calling a tool without leaving a trace, for a caller that may only read.
 
-use super::compositions::Site;
 use super::tools::{self, Action, Call};
 use super::{Answer, Editor, Scope};
 use crate::document::{Json, to_text};
 use crate::error::Result;
 use crate::store::{Caller, blocking};
 
-/// Whether the tool of this name changes nothing.
-pub fn only_reads(tool: &str) -> bool {
-    matches!(
-        tool,
-        "getStreamProtocol"
-            | "getTimelineState"
-            | "listScenes"
-            | "renderFrame"
-            | "scene_get"
-            | "scene_list"
-    )
+/// Whether there is a tool of this name, and it changes nothing.
+pub fn only_reads(name: &str) -> bool {
+    tools::find(name).is_some_and(|tool| tool.only_reads)
 }
 
 impl Editor {
@@ -27,23 +18,17 @@ impl Editor {
         let scope = scope.settled()?;
         let tool = tools::permitted(tool, None, &scope.allowed_tools)?;
         let turn = self.store.look(&scope.session_id).await?;
-        let mut scratch = turn.scratch();
-        let revision = scratch.state().revision();
-        turn.finish(Ok(())).await?;
+        let revision = turn.state().revision();
         let answer = match tool.action {
             Action::Request(request) => {
+                turn.finish(Ok(())).await?;
                 request(self.clone(), scope, Caller::new("", None)?, args).await?
             }
             Action::Change(change) => {
+                let mut scratch = turn.scratch();
+                turn.finish(Ok(())).await?;
                 let run = move || {
-                    let call = Call {
-                        session_id: &scope.session_id,
-                        site: Site {
-                            playhead: scope.playhead,
-                            ..Site::of(&scope.composition_id)
-                        },
-                        node_block: None,
-                    };
+                    let call = Call::direct(&scope);
                     let done = scratch.transact("", |it| change.run(it, call, &args))?;
                     Ok(to_text(&done.result))
                 };

@@ -40,6 +40,8 @@ pub struct Tool {
     pub description: &'static str,
     /// Whether a scene stream may call it.
     pub streamable: bool,
+    /// It changes nothing, so a caller that may only read can call it.
+    pub only_reads: bool,
     pub input_schema: fn() -> serde_json::Value,
     pub(super) action: Action,
 }
@@ -65,6 +67,20 @@ pub(super) struct Call<'a> {
     pub site: Site<'a>,
     /// Set in a node block, which pins its calls to a clip.
     pub node_block: Option<&'a NodeBlock>,
+}
+
+impl<'a> Call<'a> {
+    /// Of a tool that is called directly, and not by a record.
+    pub fn direct(scope: &'a Scope) -> Self {
+        Self {
+            session_id: &scope.session_id,
+            site: Site {
+                playhead: scope.playhead,
+                ..Site::of(&scope.composition_id)
+            },
+            node_block: None,
+        }
+    }
 }
 
 pub(super) struct Done {
@@ -110,15 +126,15 @@ fn session_tools() -> [Tool; 12] {
         change::<CreateComposition>("createComposition"),
         change::<scenes::Create>("scene_create"),
         change::<scenes::Patch>("scene_patch"),
-        request::<scenes::Get>("scene_get"),
-        request::<scenes::List>("scene_list"),
+        read::<scenes::Get>("scene_get"),
+        read::<scenes::List>("scene_list"),
         change::<scenes::Delete>("scene_delete"),
         request::<control::RunEditorStream>("runEditorStream"),
-        request::<control::GetStreamProtocol>("getStreamProtocol"),
-        request::<control::ListScenes>("listScenes"),
+        read::<control::GetStreamProtocol>("getStreamProtocol"),
+        read::<control::ListScenes>("listScenes"),
         request::<control::Undo>("undo"),
         request::<control::Redo>("redo"),
-        request::<render::RenderFrame>("renderFrame"),
+        read::<render::RenderFrame>("renderFrame"),
     ]
 }
 
@@ -130,6 +146,7 @@ fn change<T: ChangeTool>(name: &'static str) -> Tool {
         name,
         description: T::DESCRIPTION,
         streamable: false,
+        only_reads: false,
         input_schema: schema_of::<T>,
         action: Action::Change(Change::Session(run)),
     }
@@ -140,10 +157,18 @@ fn request<T: RequestTool>(name: &'static str) -> Tool {
         name,
         description: T::DESCRIPTION,
         streamable: false,
+        only_reads: false,
         input_schema: schema_of::<T>,
         action: Action::Request(|editor, scope, caller, args| {
             async move { parse_args::<T>(&args)?.run(editor, scope, caller).await }.boxed()
         }),
+    }
+}
+
+fn read<T: RequestTool>(name: &'static str) -> Tool {
+    Tool {
+        only_reads: true,
+        ..request::<T>(name)
     }
 }
 
@@ -168,6 +193,7 @@ static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
         name: tool.name,
         description: tool.description,
         streamable: tool.streamable,
+        only_reads: tool.name == "getTimelineState",
         input_schema: tool.input_schema,
         action: Action::Change(Change::Timeline(tool)),
     });
@@ -179,6 +205,10 @@ static BY_NAME: LazyLock<HashMap<&str, &Tool>> =
 
 pub fn tools() -> &'static [Tool] {
     &TOOLS
+}
+
+pub(super) fn find(name: &str) -> Option<&'static Tool> {
+    BY_NAME.get(name).copied()
 }
 
 impl Tool {
@@ -209,7 +239,7 @@ pub(super) fn permitted(
     allowed_tools: &[String],
 ) -> Result<&'static Tool> {
     let fits = |tool: &Tool| format.is_none_or(|format| tool.is_in(format));
-    let Some(&tool) = BY_NAME.get(name) else {
+    let Some(tool) = find(name) else {
         let name_quoted = quoted(name);
         if let Some((_, need)) = NOT_OFFERED.iter().find(|(word, _)| name.contains(word)) {
             let message = format!("{name_quoted} is not offered, since it needs {need}");
