@@ -107,6 +107,41 @@ async fn a_mirror_follows_a_timeline() {
 }
 
 #[tokio::test]
+async fn a_mirror_of_some_scenes_reaches_the_revisions_of_others() {
+    let daemon = Daemon::start();
+    let session = patient(&daemon.address).await;
+    session.create_as("log", "text", &"a").await.unwrap();
+    let mut mirror = session.mirror(&["log"]).await.unwrap();
+    let append = async |text: &str| {
+        let patch = json!({"": text});
+        session
+            .patch("log", PatchMode::Append, &patch)
+            .await
+            .unwrap();
+    };
+    // Less than the silence after which the server would name its revision unasked.
+    let limit = Duration::from_secs(25);
+
+    count_to(&session, 2).await;
+    let reached = tokio::time::timeout(limit, mirror.reach(3)).await;
+    reached.unwrap().unwrap();
+    assert_eq!((mirror.revision(), mirror.scenes().len()), (3, 1));
+
+    // Both of its watches bring "b", since that comes while it waits.
+    let write = async {
+        tokio::time::sleep(Duration::from_millis(400)).await;
+        append("b").await;
+        session.delete("n").await.unwrap();
+        append("c").await;
+    };
+    let (reached, ()) = tokio::join!(tokio::time::timeout(limit, mirror.reach(5)), write);
+    reached.unwrap().unwrap();
+    assert!(mirror.revision() >= 5);
+    soon(mirror.reach(6)).await.unwrap();
+    assert_eq!(mirror.get("log").unwrap().content, "abc");
+}
+
+#[tokio::test]
 async fn a_mirror_gives_no_key_a_meaning() {
     let daemon = Daemon::start();
     let session = patient(&daemon.address).await;
