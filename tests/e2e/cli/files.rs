@@ -1,6 +1,10 @@
 //! `render` and `export`.
 
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
+
 use super::*;
+use crate::client::relay::Relay;
 
 fn with_a_clip() -> Shell {
     let shell = Shell::new();
@@ -62,4 +66,51 @@ fn a_file_is_replaced_only_by_a_whole_one() {
             .unwrap()
             .starts_with(b"GIF")
     );
+}
+
+#[test]
+fn a_file_that_is_replaced_keeps_its_permissions() {
+    let shell = with_a_clip();
+    shell.write("private.svg", "old");
+    let path = shell.path("private.svg");
+    std::fs::set_permissions(&path, Permissions::from_mode(0o600)).unwrap();
+    shell.ok("render private.svg");
+    assert!(std::fs::read(&path).unwrap().starts_with(b"<svg"));
+    assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+}
+
+#[tokio::test]
+async fn a_large_export_waits_on_disk_and_starts_again_after_a_lost_connection() {
+    let shell = Shell::new();
+    let session = shell.daemon.session("default").await;
+    let clip = |n| {
+        let clip = json!({"trackId": "t", "kind": "solid", "start": n, "duration": 1});
+        (format!("c{n}"), clip)
+    };
+    let timeline = json!({
+        "trackOrder": ["t"],
+        "tracks": {"t": {"type": "video"}},
+        "clips": Value::from_iter((0..20_000).map(clip)),
+    });
+    let created = session.create_as("comp-1", "scened.timeline.v1", &timeline);
+    created.await.unwrap();
+    let whole = session.export(Default::default(), drop).await.unwrap().data;
+    assert!(whole.len() > 10 << 20, "{}", whole.len());
+
+    let mut export = shell.command("export a.otio");
+    let (_, error) = failed(export.env("TMPDIR", "absent").output().unwrap());
+    assert_has(&error, "set TMPDIR");
+    assert!(!shell.path("a.otio").exists());
+
+    let relay = Relay::to(&shell.daemon.address).await;
+    relay.go_deaf_after(whole.len() - (1 << 20));
+    let export = shell.spawn(&format!(
+        "export - --format otio --server {}",
+        relay.address
+    ));
+    let export = tokio::task::spawn_blocking(|| export.wait_with_output().unwrap());
+    eventually(async || relay.is_deaf()).await;
+    relay.cut();
+    assert!(succeeded(export.await.unwrap()).as_bytes() == whole);
+    assert_eq!(relay.connections(), 2);
 }

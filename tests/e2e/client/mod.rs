@@ -3,7 +3,7 @@
 mod connecting;
 mod manual;
 mod mirror;
-mod relay;
+pub mod relay;
 mod resuming;
 
 use std::time::Duration;

@@ -1,16 +1,20 @@
 //! `scened export`.
 
+use std::io::{self, Seek, Write};
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use scened_client::Session;
 use scened_proto::{ExportFormat, ExportTimelineRequest};
+use tempfile::SpooledTempFile;
 
-use super::options::{Composition, format_of};
-use super::{Action, Output, Result};
+use super::options::{Timeline, format_of};
+use super::{Action, Failure, Output, Result};
 
 const BAR_STEPS: u16 = 1000;
+/// A larger file waits on disk until it is whole.
+const MOST_IN_MEMORY: usize = 8 << 20;
 
 #[derive(Args)]
 pub struct Export {
@@ -38,11 +42,7 @@ pub struct Export {
     fps: Option<f64>,
 
     #[command(flatten)]
-    composition: Composition,
-
-    /// The version of the timeline [default: the latest]
-    #[arg(long, value_name = "N")]
-    version: Option<u64>,
+    timeline: Timeline,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -61,8 +61,8 @@ impl Action for Export {
             Format::Otio => ExportFormat::Otio,
         };
         let request = ExportTimelineRequest {
-            composition_id: self.composition.id(),
-            version: self.version,
+            composition_id: self.timeline.composition.id(),
+            version: self.timeline.version,
             format: format.into(),
             width: self.width.unwrap_or_default(),
             fps: self.fps.unwrap_or_default(),
@@ -70,11 +70,38 @@ impl Action for Export {
             end: self.end,
             ..Default::default()
         };
-        let bar = progress_bar();
-        let show = move |progress| bar.set_position((progress * f64::from(BAR_STEPS)) as u64);
-        let export = session.export(request, show).await?;
-        output.save(&self.file, &export.data, &export.not_drawn)
+        let (file, not_drawn) = receive(&session, request).await?;
+        output.save(&self.file, file, &not_drawn)
     }
+}
+
+/// The whole file, and what it lacks. Until then it has no name, so Ctrl-C leaves nothing behind.
+async fn receive(
+    session: &Session,
+    request: ExportTimelineRequest,
+) -> Result<(SpooledTempFile, Vec<String>)> {
+    let empty = || (SpooledTempFile::new(MOST_IN_MEMORY), Vec::new());
+    let ((mut file, mut not_drawn), bar) = (empty(), progress_bar());
+    let received = session.export_pieces(request, |piece, is_first| {
+        if is_first {
+            (file, not_drawn) = empty();
+        }
+        bar.set_position((piece.progress * f64::from(BAR_STEPS)) as u64);
+        not_drawn.extend(piece.not_drawn);
+        file.write_all(&piece.data).map_err(no_room)
+    });
+    received.await?;
+    file.rewind().map_err(no_room)?;
+    Ok((file, not_drawn))
+}
+
+fn no_room(error: io::Error) -> Failure {
+    let folder = std::env::temp_dir();
+    let message = format!(
+        "cannot keep the export in {}: {error}; set TMPDIR to a folder with room for it",
+        folder.display()
+    );
+    Failure::new("IO_FAILED", message)
 }
 
 /// It shows only if standard error is a terminal, and is gone once it is dropped.

@@ -96,6 +96,17 @@ impl Composition {
     }
 }
 
+/// The timeline that a file is made from.
+#[derive(Args)]
+pub struct Timeline {
+    #[command(flatten)]
+    pub composition: Composition,
+
+    /// The version of the timeline [default: the latest]
+    #[arg(long, value_name = "N")]
+    pub version: Option<u64>,
+}
+
 /// The format that was `chosen`, or else the one that the file's extension names.
 pub fn format_of<F: ValueEnum>(file: &Path, chosen: Option<F>) -> Result<F> {
     let by_extension = || F::from_str(file.extension()?.to_str()?, true).ok();

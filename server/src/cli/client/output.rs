@@ -5,7 +5,7 @@
 use std::borrow::Cow;
 use std::cell::Cell;
 use std::fmt::{Display, Write as _};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::{env, fs};
@@ -118,7 +118,7 @@ impl Output {
     }
 
     /// Writes a drawing or an export to its file, or for `-` to standard output.
-    pub fn save(&self, path: &Path, bytes: &[u8], not_drawn: &[String]) -> Result<()> {
+    pub fn save(&self, path: &Path, bytes: impl Read, not_drawn: &[String]) -> Result<()> {
         if !self.json || path == "-" {
             for what in not_drawn {
                 note(format_args!("not drawn: {}", plain(what)));
@@ -127,18 +127,18 @@ impl Output {
         if path == "-" {
             return self.write(bytes);
         }
-        let (file, size) = (path.to_string_lossy(), bytes.len());
-        write_whole(path, bytes)
+        let file = path.to_string_lossy();
+        let size = write_whole(path, bytes)
             .map_err(|error| Failure::io(format_args!("cannot write {file}"), error))?;
         self.either(
             object! {"file": file, "bytes": size, "not_drawn": not_drawn},
-            format_args!("wrote {file}, {}", bytesize::ByteSize::b(size as u64)),
+            format_args!("wrote {file}, {}", bytesize::ByteSize::b(size)),
         )
     }
 
-    fn write(&self, bytes: &[u8]) -> Result<()> {
+    fn write(&self, mut bytes: impl Read) -> Result<()> {
         let mut stdout = io::stdout().lock();
-        match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
+        match io::copy(&mut bytes, &mut stdout).and_then(|_| stdout.flush()) {
             Ok(()) => {}
             Err(error) if error.kind() == ErrorKind::BrokenPipe => self.closed.set(true),
             Err(error) => return Err(Failure::io("cannot write to standard output", error)),
@@ -147,20 +147,24 @@ impl Output {
     }
 }
 
-/// The file appears, or replaces an older one, only once it is complete.
-fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
+/// The file appears, or replaces an older one, only once it is complete. Returns its size.
+fn write_whole(path: &Path, mut bytes: impl Read) -> io::Result<u64> {
     // A rename would put a file in the place of a link, a pipe or a device.
     let path = fs::canonicalize(path).or_else(|_| env::current_dir().map(|dir| dir.join(path)))?;
-    if fs::metadata(&path).is_ok_and(|existing| !existing.is_file()) {
-        return fs::write(path, bytes);
+    let existing = fs::metadata(&path).ok();
+    if existing.as_ref().is_some_and(|it| !it.is_file()) {
+        return io::copy(&mut bytes, &mut fs::File::create(path)?);
     }
     let mut draft = tempfile::Builder::new()
         .permissions(fs::Permissions::from_mode(0o666))
         .tempfile_in(path.parent().unwrap_or(&path))?;
-    draft.write_all(bytes)?;
+    if let Some(existing) = existing {
+        draft.as_file().set_permissions(existing.permissions())?;
+    }
+    let size = io::copy(&mut bytes, &mut draft)?;
     draft.as_file().sync_all()?;
     draft.persist(path)?;
-    Ok(())
+    Ok(size)
 }
 
 /// Prints a line to standard error, whose reader may have left.

@@ -6,7 +6,7 @@ use clap::{Args, ValueEnum};
 use scened_client::Session;
 use scened_proto::{ImageFormat, RenderFrameRequest};
 
-use super::options::{Composition, format_of};
+use super::options::{Timeline, format_of};
 use super::{Action, Output, Result};
 
 #[derive(Args)]
@@ -27,11 +27,7 @@ pub struct Render {
     format: Option<Format>,
 
     #[command(flatten)]
-    composition: Composition,
-
-    /// The version of the timeline [default: the latest]
-    #[arg(long, value_name = "N")]
-    version: Option<u64>,
+    timeline: Timeline,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -47,14 +43,14 @@ impl Action for Render {
             Format::Svg => ImageFormat::Svg,
         };
         let request = RenderFrameRequest {
-            composition_id: self.composition.id(),
+            composition_id: self.timeline.composition.id(),
             time: self.time,
-            version: self.version,
+            version: self.timeline.version,
             format: format.into(),
             width: self.width.unwrap_or_default(),
             ..Default::default()
         };
         let frame = session.send(request).await?;
-        output.save(&self.file, &frame.image, &frame.not_drawn)
+        output.save(&self.file, frame.image.as_slice(), &frame.not_drawn)
     }
 }
