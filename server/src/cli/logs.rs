@@ -19,7 +19,7 @@ pub struct Logs {
         env = "SCENED_LOG",
         default_value = "info",
         value_name = "FILTER",
-value_parser = filter
+        value_parser = filter
     )]
     log: Targets,
 
@@ -43,6 +43,8 @@ enum Format {
 
 /// `Targets` would take a mistyped level for the name of a module, and log nothing else.
 fn filter(text: &str) -> Result<Targets, String> {
+    // It would also take the space after a comma for part of a name.
+    let text = text.replace(' ', "");
     let is_unknown = |part: &&str| !part.contains('=') && part.parse::<LevelFilter>().is_err();
     match text.split(',').find(is_unknown) {
         Some(word) => Err(format!(
@@ -80,5 +82,17 @@ impl Logs {
             filter_fn(|it| it.target().starts_with("scened") || *it.level() <= Level::WARN);
         let logs = tracing_subscriber::registry().with(lines);
         logs.with(self.log.clone()).with(discreet).init();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_filter_may_have_spaces() {
+        let targets = filter("warn, scened = debug").unwrap();
+        assert!(targets.would_enable("scened::api", &Level::DEBUG));
+        assert!(!targets.would_enable("other", &Level::INFO));
     }
 }
