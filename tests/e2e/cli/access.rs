@@ -1,6 +1,7 @@
 //! Finding a server, and being let in.
 
 use super::*;
+use crate::daemon::database::output_of;
 
 const SECRET: &str = "a-secret-of-at-least-thirty-two-bytes";
 
@@ -71,4 +72,33 @@ fn tls_trusts_the_system_or_the_named_authority() {
         shell.daemon.address
     );
     assert_has(&shell.fails(&in_the_clear), "not encrypted");
+}
+
+#[test]
+#[ignore = "needs openssl"]
+fn the_secret_and_the_certificate_of_the_manual_let_a_client_in() {
+    let blocks = examples(include_str!("../../../docs/operations.md"), "console").concat();
+    let blocks = blocks.replace("\\\n", "");
+    let commands = blocks.lines().filter_map(|line| line.strip_prefix("$ "));
+    let script = Vec::from_iter(commands.filter(|it| it.contains("openssl"))).join("\n");
+    let folder = TempDir::new().unwrap();
+    let mut bash = Command::new("bash");
+    let script = format!("{script}\necho $SCENED_SECRET | tee secret");
+    let secret = output_of(bash.current_dir(&folder).args(["-euc", &script]));
+
+    let [chain, key, file] = ["chain.pem", "key.pem", "secret"]
+        .map(|name| format!("{}/{name}", folder.path().display()));
+    let flags = [
+        "--tls-cert",
+        &chain,
+        "--tls-key",
+        &key,
+        "--secret-file",
+        &file,
+    ];
+    let shell = Shell::with(Daemon::start_with(&flags));
+    let server = shell.daemon.address.replace("127.0.0.1", "localhost");
+    let list = format!("list --server {server} --ca-cert {chain}");
+    assert_has(&shell.fails(&list), "TOKEN_MISSING");
+    shell.ok(&format!("{list} --token {secret}"));
 }
