@@ -178,7 +178,7 @@ async fn a_base_version_reaches_a_thousand_back_and_ignores_its_own_agent() {
         Code::Aborted,
         "VERSION_MISMATCH",
     );
-    compact(&daemon.client().await, "s", None).await.unwrap();
+    daemon.session("s").await.compact(None).await.unwrap();
     refused(
         patch_from(&session, "x", 1001, &patch).await,
         Code::OutOfRange,
@@ -220,7 +220,7 @@ async fn a_repeated_request_gets_its_first_answer() {
     assert_eq!((first.unwrap().version, twin.unwrap().version), (2, 2));
 
     daemon.crash_and_restart();
-    compact(&daemon.client().await, "s", None).await.unwrap();
+    daemon.session("s").await.compact(None).await.unwrap();
     daemon.restart().await;
     let client = daemon.client().await;
     let session = client.session("s");
@@ -295,11 +295,9 @@ async fn a_repeated_request_gets_its_first_answer() {
             .deleted
     );
     count_to(&session, 1).await;
-    delete_session(&client, "s").await;
+    client.session("s").delete_session().await.unwrap();
     count_to(&client.session("young"), 1).await;
-    crate::helpers::fork(&client, "young", "s", None)
-        .await
-        .unwrap();
+    client.session("young").fork("s", None).await.unwrap();
     assert!(
         client
             .scenes()

@@ -66,7 +66,7 @@ async fn no_acknowledged_write_is_lost() {
         }
         let compacting = client.clone();
         let compaction =
-            tokio::spawn(async move { compact(&compacting, &session_id(round), None).await });
+            tokio::spawn(async move { compacting.session(session_id(round)).compact(None).await });
         tokio::time::sleep(Duration::from_millis(rng.u64(5..400))).await;
         daemon.crash_and_restart();
         compaction.await.unwrap().ok();

@@ -28,7 +28,7 @@ async fn format_1_opens() {
 
     let client = daemon.client().await;
     let mut found = json!({});
-    for listed in list_sessions(&client).await {
+    for listed in client.sessions().await.unwrap() {
         let session = client.session(&listed.session_id);
         for handle in session.list().await.unwrap() {
             let (content, events) = (

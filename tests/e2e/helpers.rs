@@ -113,58 +113,6 @@ pub async fn content(session: &Session, scene_id: &str) -> Value {
     session.get(scene_id).await.unwrap().content
 }
 
-pub async fn fork(
-    client: &Client,
-    from: &str,
-    to: &str,
-    revision: Option<u64>,
-) -> Result<u64, Status> {
-    let request = ForkSessionRequest {
-        session_id: from.into(),
-        new_session_id: to.into(),
-        revision,
-        ..Default::default()
-    };
-    Ok(client
-        .scenes()
-        .fork_session(request)
-        .await?
-        .into_inner()
-        .revision)
-}
-
-pub async fn compact(
-    client: &Client,
-    session_id: &str,
-    before_revision: Option<u64>,
-) -> Result<u64, Status> {
-    let request = CompactSessionRequest {
-        session_id: session_id.into(),
-        before_revision,
-        ..Default::default()
-    };
-    Ok(client
-        .scenes()
-        .compact_session(request)
-        .await?
-        .into_inner()
-        .revision)
-}
-
-pub async fn delete_session(client: &Client, session_id: &str) -> bool {
-    let request = DeleteSessionRequest {
-        session_id: session_id.into(),
-        ..Default::default()
-    };
-    client
-        .scenes()
-        .delete_session(request)
-        .await
-        .unwrap()
-        .into_inner()
-        .deleted
-}
-
 pub async fn revert_scene(
     client: &Client,
     session_id: &str,
@@ -178,34 +126,6 @@ pub async fn revert_scene(
         ..Default::default()
     };
     Ok(client.scenes().revert_scene(request).await?.into_inner())
-}
-
-pub async fn revert_session(
-    client: &Client,
-    session_id: &str,
-    revision: u64,
-) -> Result<u64, Status> {
-    let request = RevertSessionRequest {
-        session_id: session_id.into(),
-        revision,
-        ..Default::default()
-    };
-    Ok(client
-        .scenes()
-        .revert_session(request)
-        .await?
-        .into_inner()
-        .revision)
-}
-
-pub async fn list_sessions(client: &Client) -> Vec<SessionSummary> {
-    client
-        .scenes()
-        .list_sessions(ListSessionsRequest::default())
-        .await
-        .unwrap()
-        .into_inner()
-        .sessions
 }
 
 /// Creates a scene from JSON text exactly as given.

@@ -206,7 +206,7 @@ async fn a_session_reverts_in_one_commit() {
     );
 
     for _ in 0..2 {
-        assert_eq!(revert_session(&client, "s", 4).await.unwrap(), 10);
+        assert_eq!(client.session("s").revert_session(4).await.unwrap(), 10);
     }
     let now = session.list().await.unwrap();
     assert_eq!(
@@ -219,6 +219,6 @@ async fn a_session_reverts_in_one_commit() {
             (&then.schema, json!(then.id))
         );
     }
-    revert_session(&client, "s", 0).await.unwrap();
+    client.session("s").revert_session(0).await.unwrap();
     assert_eq!(session.list().await.unwrap(), []);
 }

@@ -121,13 +121,17 @@ async fn ids_cannot_leave_the_data_directory() {
             "INVALID_ID",
         );
         refused(
-            fork(&client, "s", id, None).await,
+            client.session("s").fork(id, None).await,
             Code::InvalidArgument,
             "INVALID_ID",
         );
     }
-    fork(&client, "s", &"X:".repeat(64), None).await.unwrap();
-    assert_eq!(list_sessions(&client).await.len(), 2);
+    client
+        .session("s")
+        .fork(&"X:".repeat(64), None)
+        .await
+        .unwrap();
+    assert_eq!(client.sessions().await.unwrap().len(), 2);
 }
 
 #[tokio::test]

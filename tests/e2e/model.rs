@@ -353,13 +353,17 @@ async fn run(seed: u64) {
         let past = rng.usize(reference.floor..reference.states.len());
         match rng.u8(..4) {
             0 => {
-                compact(&client, session_id, Some(past as u64 + 1))
+                client
+                    .session(session_id)
+                    .compact(Some(past as u64 + 1))
                     .await
                     .unwrap();
                 reference.floor = past;
             }
             1 => {
-                fork(&client, session_id, &next_id, Some(past as u64))
+                client
+                    .session(session_id)
+                    .fork(&next_id, Some(past as u64))
                     .await
                     .unwrap();
                 let states = reference.states[..=past].to_vec();

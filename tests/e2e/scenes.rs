@@ -160,7 +160,7 @@ async fn numbers_and_key_order_survive_patches_and_restarts() {
         .patch("a", PatchMode::MergePatch, &json!({"gone": null}))
         .await
         .unwrap();
-    compact(&client, "s", None).await.unwrap();
+    client.session("s").compact(None).await.unwrap();
     daemon.restart().await;
     let scene = full_scene(&daemon.client().await, "s", "a").await;
     assert_eq!(scene.content_json(), text.replace(r#""gone":0,"#, ""));

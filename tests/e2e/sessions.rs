@@ -15,7 +15,7 @@ async fn sessions_list_in_pages_and_differ_by_case() {
         count_to(&daemon.session(id).await, versions).await;
     }
     daemon.session("only-read").await.list().await.unwrap();
-    let listed = list_sessions(&daemon.client().await).await;
+    let listed = daemon.client().await.sessions().await.unwrap();
     let figures = listed
         .iter()
         .map(|session| (&*session.session_id, session.revision, session.scene_count));
@@ -61,24 +61,24 @@ async fn a_fork_has_the_history_and_its_own_future() {
         .watch(WatchView::Patch, Some(0))
         .await
         .unwrap();
-    assert_eq!(fork(&client, "s", "f", Some(3)).await.unwrap(), 3);
+    assert_eq!(client.session("s").fork("f", Some(3)).await.unwrap(), 3);
     for revision in 1..=3 {
         assert_eq!(next_commit(&mut early_watcher).await.revision, revision);
     }
     for taken in ["f", "s"] {
         refused(
-            fork(&client, "s", taken, None).await,
+            client.session("s").fork(taken, None).await,
             Code::AlreadyExists,
             "SESSION_EXISTS",
         );
     }
     refused(
-        fork(&client, "none", "g", None).await,
+        client.session("none").fork("g", None).await,
         Code::NotFound,
         "SESSION_NOT_FOUND",
     );
     refused(
-        fork(&client, "s", "g", Some(6)).await,
+        client.session("s").fork("g", Some(6)).await,
         Code::OutOfRange,
         "NO_SUCH_REVISION",
     );
@@ -89,7 +89,7 @@ async fn a_fork_has_the_history_and_its_own_future() {
         .await
         .unwrap();
     assert_eq!(content(&client.session("s"), "n").await, 5);
-    delete_session(&client, "s").await;
+    client.session("s").delete_session().await.unwrap();
     daemon.crash_and_restart();
     let events = daemon.session("f").await.history("n").await.unwrap();
     assert_eq!(
@@ -103,10 +103,10 @@ async fn compaction_frees_the_disk_and_says_what_is_gone() {
     let mut daemon = Daemon::start();
     let client = daemon.client().await;
     count_to(&client.session("s"), 40).await;
-    assert_eq!(compact(&client, "s", Some(31)).await.unwrap(), 40);
-    assert_eq!(compact(&client, "s", Some(5)).await.unwrap(), 40);
+    assert_eq!(client.session("s").compact(Some(31)).await.unwrap(), 40);
+    assert_eq!(client.session("s").compact(Some(5)).await.unwrap(), 40);
     refused(
-        compact(&client, "s", Some(50)).await,
+        client.session("s").compact(Some(50)).await,
         Code::OutOfRange,
         "NO_SUCH_REVISION",
     );
@@ -143,8 +143,8 @@ async fn compaction_frees_the_disk_and_says_what_is_gone() {
         "30"
     );
     refused(revert_scene(&client, "s", "n", 29).await, code, reason);
-    refused(revert_session(&client, "s", 29).await, code, reason);
-    refused(fork(&client, "s", "f", Some(29)).await, code, reason);
+    refused(client.session("s").revert_session(29).await, code, reason);
+    refused(client.session("s").fork("f", Some(29)).await, code, reason);
     let gap = ListSceneEventsRequest {
         session_id: "s".into(),
         scene_id: "n".into(),
@@ -178,8 +178,8 @@ async fn a_deleted_session_is_gone_and_its_numbers_go_on() {
     session.create("", &"top secret").await.unwrap();
     let mut updates = session.watch(WatchView::Patch, Some(3)).await.unwrap();
 
-    assert!(delete_session(&client, "s").await);
-    assert!(!delete_session(&client, "s").await);
+    assert!(client.session("s").delete_session().await.unwrap());
+    assert!(!client.session("s").delete_session().await.unwrap());
     refused(
         next_update(&mut updates).await,
         Code::NotFound,
@@ -202,7 +202,10 @@ async fn a_deleted_session_is_gone_and_its_numbers_go_on() {
     let client = daemon.client().await;
     let session = client.session("s");
     assert_eq!(
-        (list_sessions(&client).await, session.list().await.unwrap()),
+        (
+            client.sessions().await.unwrap(),
+            session.list().await.unwrap()
+        ),
         (vec![], vec![])
     );
     assert_eq!(
@@ -219,9 +222,9 @@ async fn a_deleted_session_is_gone_and_its_numbers_go_on() {
     assert_eq!((snapshot.revision, snapshot.scenes.len()), (5, 1));
 
     // Nor may a fork into the id take the revision back.
-    delete_session(&client, "s").await;
+    client.session("s").delete_session().await.unwrap();
     count_to(&client.session("young"), 2).await;
-    assert_eq!(fork(&client, "young", "s", None).await.unwrap(), 7);
+    assert_eq!(client.session("young").fork("s", None).await.unwrap(), 7);
     assert_eq!(content(&session, "n").await, 2);
 }
 
@@ -253,7 +256,7 @@ async fn kept_history_reads_back_while_compactions_run() {
     count_to(&session, 300).await;
     let compactions = async {
         for before in (2..290).step_by(4) {
-            compact(&client, "s", Some(before)).await.unwrap();
+            client.session("s").compact(Some(before)).await.unwrap();
         }
     };
     let reads = async {

@@ -179,7 +179,7 @@ async fn damage_is_reported_kept_and_repairable() {
             "DATA_DAMAGED",
         );
         assert_eq!(content(&client.session("other"), "n").await, 5);
-        assert_eq!(list_sessions(&client).await.len(), 2);
+        assert_eq!(client.sessions().await.unwrap().len(), 2);
         daemon.stop().await;
 
         let (passed, report) = check(&daemon, &[]);
@@ -305,6 +305,6 @@ async fn the_key_that_serde_json_reserves_is_content_like_any_other() {
         let client = daemon.client().await;
         let scene = full_scene(&client, "s", "odd").await;
         assert_eq!((scene.content_json(), scene.history.len()), (text, events));
-        compact(&client, "s", None).await.unwrap();
+        client.session("s").compact(None).await.unwrap();
     }
 }

@@ -120,7 +120,7 @@ async fn a_cursor_that_cannot_be_served_gets_a_snapshot() {
     let session = daemon.session("s").await;
     let _keeps_commits_in_memory = watch(&daemon, after(0)).await;
     count_to(&session, 5).await;
-    compact(&daemon.client().await, "s", Some(4)).await.unwrap();
+    daemon.session("s").await.compact(Some(4)).await.unwrap();
     assert_eq!(
         next_commit(&mut watch(&daemon, after(3)).await)
             .await

@@ -32,16 +32,16 @@ async fn sessions_go_to_a_database_and_back_with_all_that_they_remember() {
         .await
         .unwrap();
     count_to(&client.session("Gone:1"), 4).await;
-    delete_session(&client, "Gone:1").await;
+    client.session("Gone:1").delete_session().await.unwrap();
     let long = client.session("long");
     count_to(&long, 30).await;
     for _ in 0..30 {
         let text = "\0".repeat(20_000);
         long.patch("n", PatchMode::Replace, &text).await.unwrap();
     }
-    compact(&client, "long", Some(10)).await.unwrap();
+    client.session("long").compact(Some(10)).await.unwrap();
     let before = (
-        list_sessions(&client).await,
+        client.sessions().await.unwrap(),
         long.history("n").await.unwrap(),
     );
     files.kill();
@@ -68,7 +68,7 @@ async fn sessions_go_to_a_database_and_back_with_all_that_they_remember() {
         daemon.launch();
         let client = daemon.client().await;
         let history = client.session("long").history("n").await.unwrap();
-        assert!((list_sessions(&client).await, history) == before);
+        assert!((client.sessions().await.unwrap(), history) == before);
         assert_eq!(Lists::on(daemon).push("x", 1).await.unwrap(), 2);
         assert_eq!(client.session("s").undo("").await.unwrap().revision, 4);
         let reused = client.session("Gone:1").create_as("n", "", &()).await;
@@ -87,8 +87,8 @@ async fn sessions_go_to_a_database_and_back_with_all_that_they_remember() {
     files.check();
     files.launch();
     assert_eq!(
-        list_sessions(&files.client().await).await,
-        list_sessions(&replica.client().await).await
+        files.client().await.sessions().await.unwrap(),
+        replica.client().await.sessions().await.unwrap()
     );
 }
 

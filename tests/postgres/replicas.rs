@@ -139,14 +139,14 @@ async fn forks_compactions_and_deletions_reach_every_replica() {
     assert_eq!(source.get_at::<u64>("n", 5).await.unwrap().content, 5);
 
     let mut copied = copy.watch(WatchView::Patch, Some(0)).await.unwrap();
-    assert_eq!(fork(&a, "s", "copy", Some(3)).await.unwrap(), 3);
+    assert_eq!(a.session("s").fork("copy", Some(3)).await.unwrap(), 3);
     for revision in 1..=3 {
         assert_eq!(next_commit(&mut copied).await.revision, revision);
     }
-    let again = fork(&b, "s", "copy", None).await;
+    let again = b.session("s").fork("copy", None).await;
     refused(again, Code::AlreadyExists, "SESSION_EXISTS");
 
-    compact(&a, "s", Some(11)).await.unwrap();
+    a.session("s").compact(Some(11)).await.unwrap();
     let gone = source.get_at::<u64>("n", 5).await;
     refused(gone, Code::OutOfRange, "HISTORY_COMPACTED");
     assert_eq!(source.get_at::<u64>("n", 15).await.unwrap().content, 15);
@@ -155,13 +155,13 @@ async fn forks_compactions_and_deletions_reach_every_replica() {
         .patch("n", PatchMode::Replace, &21)
         .await
         .unwrap();
-    compact(&a, "s", None).await.unwrap();
+    a.session("s").compact(None).await.unwrap();
     assert_eq!(content(&source, "n").await, 21);
 
     let mut updates = Lists::on(&two).watch(21).await.unwrap();
     let mut live = Lists::on(&two).stream("").await.unwrap();
     assert!(matches!(live.next().await, Ok(Event::BlockStarted(_))));
-    assert!(delete_session(&a, "s").await);
+    assert!(a.session("s").delete_session().await.unwrap());
     count_to(&a.session("s"), 1).await;
     refused(
         next_update(&mut updates).await,
@@ -172,7 +172,7 @@ async fn forks_compactions_and_deletions_reach_every_replica() {
     assert_eq!(source.get::<u64>("n").await.unwrap().handle.version, 23);
 
     // A deletion that a replica has not heard of does not end a stream that begins later.
-    assert!(delete_session(&a, "s").await);
+    assert!(a.session("s").delete_session().await.unwrap());
     Lists::create(&one).await;
     let mut live = Lists::on(&two).stream("").await.unwrap();
     live.send(record("x", 1));
@@ -225,7 +225,7 @@ async fn a_stream_resumes_after_a_compaction_that_came_before_its_first_record()
 
     let mut early = first.stream_without_text("late").await.unwrap();
     first.push("other", 1).await.unwrap();
-    compact(&one.client().await, "s", None).await.unwrap();
+    one.session("s").await.compact(None).await.unwrap();
     early.send(format!("{BEGIN}{}", record("late", 1)));
     let revision = early.executed().await.unwrap();
 

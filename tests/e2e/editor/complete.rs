@@ -42,7 +42,7 @@ async fn a_malformed_text_lists_all_its_problems_and_runs_nothing() {
         Code::InvalidArgument,
         "INVALID_SOURCE",
     );
-    assert_eq!(list_sessions(&daemon.client().await).await, []);
+    assert_eq!(daemon.client().await.sessions().await.unwrap(), []);
 }
 
 fn mixed_text() -> String {
@@ -116,7 +116,7 @@ async fn a_repeated_request_gets_its_first_answer() {
     }
 
     let session = daemon.session("s").await;
-    let revision = compact(&daemon.client().await, "s", None).await.unwrap();
+    let revision = daemon.session("s").await.compact(None).await.unwrap();
     assert_eq!(session.run_with(request(0)).await.unwrap(), answers[0]);
     let long = session.run_with(request(1)).await.unwrap();
     assert_eq!(

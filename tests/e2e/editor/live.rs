@@ -194,7 +194,7 @@ async fn deleting_the_session_or_stopping_the_server_ends_a_stream() {
         .write(begin("A") + &record(1, "addMarker", json!({"time": 1})))
         .await;
 
-    assert!(delete_session(&client, "a").await);
+    assert!(client.session("a").delete_session().await.unwrap());
     refused(
         next_event(&mut deleted.run).await,
         Code::NotFound,

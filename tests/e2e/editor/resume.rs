@@ -104,7 +104,7 @@ async fn text_that_differs_or_has_been_compacted_cannot_resume() {
     }
     assert_eq!(timeline(&session).await, before);
 
-    compact(&client, "s", None).await.unwrap();
+    client.session("s").compact(None).await.unwrap();
     let first = StreamEditorRequest {
         stream_id: "t".into(),
         ..Default::default()

@@ -96,7 +96,7 @@ async fn steps_go_back_and_forth_one_commit_each_also_after_a_restart() {
         "NOTHING_TO_REDO",
     );
     refused(session.undo("nope").await, Code::NotFound, "STEP_NOT_FOUND");
-    compact(&daemon.client().await, "s", None).await.unwrap();
+    daemon.session("s").await.compact(None).await.unwrap();
     refused(
         session.undo("").await,
         Code::OutOfRange,
@@ -430,9 +430,13 @@ async fn steps_and_ownership_follow_a_fork_and_a_revert() {
     let first = run(&session, small_scene("A", "a")).await.summary.unwrap();
     run(&session, small_scene("A", "b") + &small_scene("B", "c")).await;
 
-    fork(&client, "s", "copy", None).await.unwrap();
+    client.session("s").fork("copy", None).await.unwrap();
     copy.undo("").await.unwrap();
-    revert_session(&client, "s", first.revision).await.unwrap();
+    client
+        .session("s")
+        .revert_session(first.revision)
+        .await
+        .unwrap();
     assert_eq!(everything(&session).await, everything(&copy).await);
     for session in [session, copy] {
         run(&session, small_scene("A", "d")).await;

@@ -60,7 +60,7 @@ async fn the_tool_returns_the_same_picture_and_changes_nothing() {
         .call("createImageNodeGraph", json!({"clipId": "c0"}))
         .await
         .unwrap();
-    let before = list_sessions(&daemon.client().await).await;
+    let before = daemon.client().await.sessions().await.unwrap();
 
     let mut result = studio
         .call("renderFrame", json!({"time": 1}))
@@ -83,7 +83,7 @@ async fn the_tool_returns_the_same_picture_and_changes_nothing() {
 
     let svg = studio.call("renderFrame", json!({"format": "svg"})).await;
     assert_eq!(svg.unwrap()["mimeType"], "image/svg+xml");
-    assert_eq!(list_sessions(&daemon.client().await).await, before);
+    assert_eq!(daemon.client().await.sessions().await.unwrap(), before);
 }
 
 #[tokio::test]
