@@ -88,5 +88,8 @@ def test_tls(start_server, connect, tmp_path, monkeypatch):
     ]:
         with refused(reason):
             connect(address, ca_file=ca_file).tools()
+    with monkeypatch.context() as settings:
+        settings.setenv("SCENED_CA_CERT", str(cert))
+        assert connect(server.address, token=SECRET).tools()
     monkeypatch.setenv("SSL_CERT_FILE", str(cert))
     assert connect(url, token=SECRET).tools()

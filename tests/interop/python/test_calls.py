@@ -247,6 +247,16 @@ def test_a_closed_client_says_so(client, session):
         next(session.watch())
 
 
+def test_closing_the_client_fails_a_call_under_way(connect):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        client = connect(f"127.0.0.1:{silent.getsockname()[1]}")
+        closing = threading.Timer(0.2, client.close)
+        closing.start()
+        with refused("CLIENT_CLOSED"):
+            client.tools()
+        closing.join()
+
+
 def test_clients_may_be_made_outside_a_loop_or_block_inside_one(server):
     client = scened.AsyncClient(server.address)
 

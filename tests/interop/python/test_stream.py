@@ -161,6 +161,23 @@ def test_an_exception_from_the_deltas_is_passed_on(session):
         session.stream([{"content": "Hi"}]).finish()
 
 
+def test_deltas_that_await_something_cancelled_end_the_text(server):
+    async def deltas():
+        yield "".join(block(*markers(1))[:3])
+        model = asyncio.Future()
+        model.cancel()
+        yield await model
+
+    async def main():
+        async with scened.AsyncClient(server.address) as client, asyncio.timeout(20):
+            with pytest.raises(asyncio.CancelledError):
+                await client.session("s").stream(deltas()).finish()
+            assert not asyncio.current_task().cancelling()
+            assert len((await client.session("s").get("comp-1")).content["markers"]) == 1
+
+    asyncio.run(main())
+
+
 def test_a_refusal_needs_no_second_attempt(connect, server):
     session = connect(server.address, retry_for=0).session("not an id")
     for _ in range(20):

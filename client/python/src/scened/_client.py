@@ -25,9 +25,9 @@ class BaseClient(Resource[IO]):
 
         Args:
             server: `http://HOST:PORT`, `https://HOST:PORT` or `HOST:PORT`. By default
-                `SCENED_SERVER`, or else `http://127.0.0.1:50051`.
+                `SCENED_SERVER`, or else `127.0.0.1:50051`.
             token: The server's secret, or a token made from it. By default `SCENED_TOKEN`.
-            ca_file: PEM certificates to trust for `https://`, in place of the system's.
+            ca_file: Use TLS, and trust only this PEM file. By default `SCENED_CA_CERT`.
             timeout: The seconds that one attempt at a call may take. Streams, watches and exports
                 have no limit.
             retry_for: The seconds to wait in all for a server that has become unavailable.

@@ -3,6 +3,7 @@
 Invariant: a request is only ever repeated as it was, so under the same `request_id`.
 """
 
+import asyncio
 import os
 import random
 import re
@@ -76,14 +77,16 @@ class Link(Generic[IO]):
         self._streaming: WeakSet[Any] = WeakSet()
         self._lock = threading.Lock()
 
-        self.url = (server or os.environ.get("SCENED_SERVER") or "http://127.0.0.1:50051").strip()
+        self.url = (server or os.environ.get("SCENED_SERVER") or "127.0.0.1:50051").strip()
         if not (parts := URL.fullmatch(self.url)):
             message = f"{self.url!r} is not a server's address; write http(s)://HOST:PORT"
             raise invalid("INVALID_URL", message)
         scheme, host, port = parts.groups("")
+        ca_file = ca_file or os.environ.get("SCENED_CA_CERT")
         secure = scheme.lower() == "https" if scheme else bool(ca_file)
         if ca_file and not secure:
-            raise invalid("INVALID_URL", f"`ca_file` needs an https:// address, not {self.url!r}")
+            message = f"{self.url!r} is not encrypted, but a CA file is given; use https"
+            raise invalid("INVALID_URL", message)
         self._target = f"dns:///{host}:{port or (443 if secure else 80)}"
         self._tls = None
         if secure:
@@ -146,6 +149,11 @@ class Link(Generic[IO]):
                 response: Response = await outcome if self.io.awaits else outcome
             except grpc.RpcError as failure:
                 error = from_rpc(failure)
+            except asyncio.CancelledError:
+                # This is also how an asyncio call tells that its channel was closed.
+                if not self.io.cancelling():
+                    self.check_open()
+                raise
             else:
                 self.reached = True
                 return response

@@ -60,9 +60,12 @@ class Text:
                 try:
                     if sent == len(data) and (deltas := self._deltas) is not None:
                         self._keep(await anext(deltas, END) if self._awaited else next(deltas, END))
-                except (asyncio.CancelledError, GeneratorExit):
+                except GeneratorExit:
                     raise
                 except BaseException as failure:
+                    # A CancelledError may also be the deltas' own, from something that they await.
+                    if isinstance(failure, asyncio.CancelledError) and self._io.cancelling():
+                        raise
                     # The text ends here in good order, so that all of it runs and is reported.
                     self.failure, self._deltas = failure, None
                 finally:
