@@ -18,11 +18,11 @@ import { fromStatus, invalid, ScenedError } from "./error.js";
 import { EditorService, SceneService } from "./proto.js";
 
 export interface ConnectOptions {
-  /** A URL or `host:port`. By default `SCENED_SERVER`, else `http://127.0.0.1:50051`. */
+  /** A URL or `host:port`. By default `SCENED_SERVER`, else `127.0.0.1:50051`. */
   url?: string;
   /** The secret or a token, by default `SCENED_TOKEN`. A function is asked before each call. */
   token?: string | (() => string | Promise<string>);
-  /** In Node, a PEM file of the authorities to trust. By default `SCENED_CA_CERT`, else Node's. */
+  /** In Node, use TLS and trust only this PEM file. By default `SCENED_CA_CERT`. */
   caFile?: string;
   /** For how long a call is tried again once the server is lost. By default 30,000. */
   retryMs?: number;
@@ -61,7 +61,7 @@ export class Connection {
     options: ConnectOptions,
     open: (baseUrl: string, interceptors: Interceptor[]) => Platform,
   ) {
-    this.url = baseUrl(options.url || "127.0.0.1:50051");
+    this.url = baseUrl(options.url || "127.0.0.1:50051", Boolean(options.caFile));
     this.retryMs = options.retryMs ?? 30_000;
     this.renewsToken = typeof options.token === "function";
     this.platform = open(this.url, options.token ? [bearer(options.token)] : []);
@@ -114,7 +114,10 @@ export class Retry {
   ) {}
 
   /** Runs one attempt at a streaming call, and cancels it when the caller stops reading. */
-  attempt(): { options: CallOptions; cancel: (reason?: unknown) => void } {
+  attempt(): {
+    options: CallOptions & { signal: AbortSignal };
+    cancel: (reason?: unknown) => void;
+  } {
     // Not `AbortSignal.any`, whose result Node 20 may collect while it is still needed.
     const controller = new AbortController();
     const cancel = (reason?: unknown) => {
@@ -192,11 +195,18 @@ function sleep(ms: number, signal: AbortSignal | undefined): Promise<void> {
   });
 }
 
-function baseUrl(address: string): string {
-  const url = address.includes("://") ? address.trim() : `http://${address.trim()}`;
+function baseUrl(address: string, needsTls: boolean): string {
+  const implied = needsTls ? "https" : "http";
+  const url = address.includes("://") ? address.trim() : `${implied}://${address.trim()}`;
   // URL reads a bare number as an IP address, though a port was meant.
   if (!/^https?:\/\/(?!\d+\/?$)/i.test(url) || !URL.canParse(url)) {
     throw invalid("INVALID_URL", `"${address}" is not host:port, or an http:// or https:// URL`);
+  }
+  if (needsTls && !/^https/i.test(url)) {
+    throw invalid(
+      "INVALID_URL",
+      `"${address}" is not encrypted, but a CA file is given; use https`,
+    );
   }
   return new URL(url).href.replace(/\/$/, "");
 }

@@ -9,6 +9,9 @@ import { uniqueId } from "./id.js";
 
 export type Json = null | boolean | number | bigint | string | Json[] | { [key: string]: Json };
 
+/** Sixteen digits or more, and no part of a longer number. */
+const LONG_INTEGER = /(?<![\d.eE+-])-?\d{16,}(?![\d.eE])/g;
+
 /** Stands for a whole content, patch or set of arguments, and is sent as it is. */
 export class JsonText {
   constructor(readonly text: string) {}
@@ -47,17 +50,28 @@ export function stringifyJson(value: unknown): string {
 export function parseJson(text: string): Json {
   const value = JSON.parse(text) as Json;
   if (isOrdinary(value)) return value;
-  // Node 20 does not show a reviver the digits, so they travel to it in marked strings.
+  // Node 20 does not show a reviver the digits, so they travel in marked strings.
   const mark = `${uniqueId()}:`;
-  let inString = false;
-  const marked = text.replace(/\\.|"|-?\d[\d.eE+-]{15,}/g, (token) => {
-    if (token === '"') inString = !inString;
-    const big = !inString && /^-?\d+$/.test(token) && !isOrdinary(Number(token));
-    return big ? `"${mark}${token}"` : token;
+  let [read, inString] = [0, false];
+  const marked = text.replace(LONG_INTEGER, (digits, start: number) => {
+    for (; read < start; read++) {
+      if (text[read] === "\\") read++;
+      else if (text[read] === '"') inString = !inString;
+    }
+    return inString || isOrdinary(Number(digits)) ? digits : `"${mark}${digits}"`;
   });
-  return JSON.parse(marked, (_, part: unknown) =>
-    typeof part === "string" && part.startsWith(mark) ? BigInt(part.slice(mark.length)) : part,
-  ) as Json;
+  return marked.length === text.length ? value : unmark(JSON.parse(marked) as Json, mark);
+}
+
+/** Turns marked strings into bigints, in place. */
+function unmark(value: Json, mark: string): Json {
+  if (typeof value === "string" && value.startsWith(mark)) return BigInt(value.slice(mark.length));
+  if (Array.isArray(value)) {
+    value.forEach((item, index) => (value[index] = unmark(item, mark)));
+  } else if (typeof value === "object" && value !== null) {
+    for (const key of Object.keys(value)) value[key] = unmark(value[key] as Json, mark);
+  }
+  return value;
 }
 
 /** Whether the built-in functions are sure to be exact. Their hooks are several times slower. */

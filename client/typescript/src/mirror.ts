@@ -110,17 +110,19 @@ export class Mirror {
 
   #apply(update: WatchUpdate): void {
     const { revision } = update;
-    this.#revision = revision;
+    let news: MirrorUpdate | undefined;
     if (update.type === "snapshot") {
       this.#scenes.clear();
       for (const { id, schema, version, content } of update.scenes) {
         this.#scenes.set(id, { id, schema, version, content });
       }
-      this.#emit({ type: "snapshot", revision });
+      news = { type: "snapshot", revision };
     } else if (update.type === "commit") {
       const events = update.events.map((event) => this.#applyEvent(event));
-      this.#emit({ type: "commit", revision, events });
+      news = { type: "commit", revision, events };
     }
+    this.#revision = revision;
+    if (news) this.#emit(news);
   }
 
   #applyEvent(event: WatchEvent): MirrorEvent {

@@ -26,7 +26,7 @@ export function connect(options: ConnectOptions = {}): Client {
   const { SCENED_SERVER, SCENED_TOKEN, SCENED_CA_CERT } = process.env;
   const { url = SCENED_SERVER, token = SCENED_TOKEN, caFile = SCENED_CA_CERT } = options;
   const ca = caFile ? readFileSync(caFile) : undefined;
-  const connection = new Connection({ ...options, url, token }, (baseUrl, interceptors) => {
+  const connection = new Connection({ ...options, url, token, caFile }, (baseUrl, interceptors) => {
     const sessionManager = new Sessions(
       baseUrl,
       { pingIntervalMs: 30_000, idleConnectionTimeoutMs: 60_000 },

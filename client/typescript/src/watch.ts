@@ -56,6 +56,8 @@ export async function* watch(
     const watchdog = setInterval(() => {
       if (++ticks > SILENT_TICKS) cancel(new ConnectError("it fell silent"));
     }, TICK_MS);
+    // Not in `finally`, which an abort does not reach unless the caller reads again.
+    options.signal.addEventListener("abort", () => clearInterval(watchdog));
     const onHeader = (headers: Headers) => {
       options.onHeader?.(headers);
       onConnection?.(true);
@@ -92,7 +94,6 @@ export async function* watch(
     } catch (error) {
       failure = error;
     } finally {
-      clearInterval(watchdog);
       cancel();
     }
     onConnection?.(false);

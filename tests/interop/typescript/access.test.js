@@ -66,6 +66,9 @@ test("TLS trusts the given authority, and no other", async (t) => {
   await server.restart();
   assert.equal((await session.get("doc")).content, 1);
 
+  assert.equal((await connect({ url: server.address, caFile }).session("s").list()).length, 1);
+  assert.throws(() => connect({ url: server.url, caFile }), { reason: "INVALID_URL" });
+
   const list = (url) => connect({ url }).session("s").list();
   await assert.rejects(list(url), { reason: "SERVER_UNREACHABLE", message: /self-signed/ });
   await assert.rejects(list(server.url), { reason: "SERVER_UNREACHABLE" });

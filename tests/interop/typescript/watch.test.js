@@ -154,6 +154,27 @@ test("a mirror that missed compacted commits starts from a new snapshot", async 
   assert.deepEqual([updates.at(-1).type, [...mirror.scenes.keys()]], ["snapshot", ["new"]]);
 });
 
+test("a mirror whose copy was changed does not claim the commit that it failed at", async (t) => {
+  const session = client.session("changed");
+  await session.create("doc", { text: "" }, { sceneId: "doc" });
+  const { mirror } = mirrorOf(t, session);
+  await mirror.ready;
+  mirror.scenes.get("doc").content = {};
+  const { revision } = await session.patch("doc", { "/text": "a" }, { mode: "append" });
+  await until(() => mirror.error);
+  await assert.rejects(mirror.reach(revision), { reason: "MIRROR_DIVERGED" });
+});
+
+test("a watch that is aborted between two reads lets the program end", async () => {
+  await runScript(
+    `import { connect } from "scened";
+     const controller = new AbortController();
+     await connect().session("aborted").watch({ signal: controller.signal }).next();
+     controller.abort();`,
+    { env: { SCENED_SERVER: server.url }, timeout: 20_000 },
+  );
+});
+
 test("a watch leaves a connection that has fallen silent", async (t) => {
   const session = client.session("silent");
   const link = await relay(t, server);
