@@ -12,6 +12,7 @@ mod postgres;
 mod runs;
 mod scale;
 mod throughput;
+mod wide;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -44,6 +45,7 @@ async fn main() {
         scale::sessions,
         clients::layer,
         clients::subcommands,
+        wide::wide,
         etcd::etcd,
         postgres::postgres
     );
