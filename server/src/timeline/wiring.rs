@@ -8,6 +8,12 @@ use super::catalog::operators::{self, OUTPUT, Operator};
 use super::model::{Edge, Graph, Node};
 use crate::error::quoted;
 
+/// Whether a graph that had no cycle has one since edges were led into the `fed` nodes.
+pub(super) fn gained_cycle(graph: &Graph, fed: impl Fn(&str) -> bool) -> bool {
+    // Graphs mostly grow by nodes that feed nothing yet.
+    graph.edges.iter().any(|edge| fed(&edge.from)) && Wiring::new(graph).has_cycle()
+}
+
 /// A graph with its nodes numbered, and for each the edges that meet it.
 pub(super) struct Wiring<'a> {
     nodes: Vec<&'a Node>,
@@ -20,7 +26,8 @@ impl<'a> Wiring<'a> {
     /// Edges with an end missing are left out.
     pub(super) fn new(graph: &'a Graph) -> Self {
         let nodes: Vec<_> = graph.nodes.iter().collect();
-        let numbers: HashMap<_, _> = graph.nodes.ids().zip(0..).collect();
+        let ids = nodes.iter().map(|node| node.id.as_str());
+        let numbers: HashMap<_, _> = ids.zip(0..).collect();
         let mut edges = vec![Vec::new(); nodes.len()];
         for edge in graph.edges.iter() {
             if let (Some(&from), Some(&to)) = (numbers.get(&*edge.from), numbers.get(&*edge.to)) {
@@ -37,17 +44,13 @@ impl<'a> Wiring<'a> {
         }
     }
 
-    pub(super) fn operator(&self, node: &str) -> Option<&'static Operator> {
-        operators::find(&self.nodes[*self.numbers.get(node)?].operator)
-    }
-
     fn incoming(&self, node: usize) -> impl Iterator<Item = &(&'a Edge, usize, usize)> {
         self.edges[node]
             .iter()
             .filter(move |(_, _, to)| *to == node)
     }
 
-    pub(super) fn has_cycle(&self) -> bool {
+    fn has_cycle(&self) -> bool {
         let all = 0..self.nodes.len();
         let mut waiting: Vec<_> = all
             .clone()
@@ -75,16 +78,6 @@ impl<'a> Wiring<'a> {
         found
     }
 
-    /// The inputs of a node that no edge feeds.
-    pub(super) fn open_inputs(&self, node: &str) -> impl Iterator<Item = &'static str> {
-        let number = self.numbers.get(node).copied();
-        let inputs = self.operator(node).into_iter().flat_map(|op| &op.inputs);
-        let is_open = move |name: &&str| {
-            number.is_some_and(|node| self.incoming(node).all(|(edge, ..)| edge.input != name))
-        };
-        inputs.map(|port| port.name).filter(is_open)
-    }
-
     /// Why the graph computes no image, if it does not.
     pub(super) fn incomplete(&self) -> Option<String> {
         let outputs = (0..self.nodes.len()).filter(|node| self.nodes[*node].operator == OUTPUT);
@@ -99,8 +92,9 @@ impl<'a> Wiring<'a> {
             self.incoming(node).map(|(_, from, _)| *from)
         });
         upstream.into_iter().find_map(|node| {
-            let id = &self.nodes[node].id;
-            let input = self.open_inputs(id).next()?;
+            let Node { id, operator, .. } = self.nodes[node];
+            let mut inputs = operators::find(operator)?.inputs.iter().map(|it| it.name);
+            let input = inputs.find(|name| self.incoming(node).all(|(it, ..)| it.input != name))?;
             Some(format!(
                 "the input \"{input}\" of the node {} is not connected",
                 quoted(id)

@@ -2,6 +2,8 @@
 
 use std::sync::LazyLock;
 
+use foldhash::HashMap;
+
 use super::effects::Param;
 use crate::timeline::view::{Checked, Fault};
 
@@ -49,7 +51,9 @@ fn expand(pattern: &str) -> Vec<String> {
 }
 
 pub fn find(id: &str) -> Option<&'static Operator> {
-    ALL.get(ALL.binary_search_by_key(&id, |operator| operator.id).ok()?)
+    static BY_ID: LazyLock<HashMap<&str, &Operator>> =
+        LazyLock::new(|| ALL.iter().map(|operator| (operator.id, operator)).collect());
+    BY_ID.get(id).copied()
 }
 
 pub fn require(id: &str) -> Checked<&'static Operator> {

@@ -67,7 +67,7 @@ fn check_effect(clip: &Clip, old: Option<&Effect>, effect: &Effect) -> Checked {
     }
     let same_graph = old.filter(|old| old.operator_graph == effect.operator_graph);
     if same_graph.is_none() {
-        graph::check(effect).under("operatorGraph")?;
+        graph::check(old, effect).under("operatorGraph")?;
     }
     let none = Table::new();
     for (name, _, value) in

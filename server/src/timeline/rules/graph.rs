@@ -1,43 +1,57 @@
 //! The rules within a node graph.
 
-use foldhash::HashSet;
+use std::cell::LazyCell;
+
+use foldhash::{HashMap, HashSet};
 
 use super::{check_count, check_items, dangling};
-use crate::timeline::catalog::operators;
+use crate::timeline::catalog::operators::{self, Operator};
 use crate::timeline::model::{Edge, Effect, Graph, Node};
-use crate::timeline::view::{Checked, Fault, Within};
-use crate::timeline::wiring::Wiring;
+use crate::timeline::view::{Checked, Fault, Within, changed_entries};
+use crate::timeline::wiring::gained_cycle;
 
-pub(super) fn check(effect: &Effect) -> Checked {
+/// Finds the operator of the node with an id.
+type Lookup<'a> = &'a dyn Fn(&str) -> Checked<&'static Operator>;
+
+pub(super) fn check(old: Option<&Effect>, effect: &Effect) -> Checked {
     let Some(graph) = &effect.operator_graph else {
         return Ok(());
     };
-    check_items(None, &graph.nodes, |_, node| check_node(effect, node)).under("nodes")?;
-    let wiring = Wiring::new(graph);
-    let (mut ids, mut fed) = (HashSet::default(), HashSet::default());
-    for (index, edge) in graph.edges.iter().enumerate() {
-        let checked = match ids.insert(&edge.id) && fed.insert((&edge.to, &edge.input)) {
-            true => check_edge(&wiring, edge),
-            false => Err(Fault::new(
-                "DUPLICATE_ID",
-                "an earlier edge has this id or this input",
-            )),
-        };
-        checked.item(index).under("edges")?;
+    let blank = Graph::default();
+    let old = old.and_then(|old| still_sound(old, effect));
+    let old = old.unwrap_or(&blank);
+    let nodes = check_items(Some(&old.nodes), &graph.nodes, |_, it| {
+        check_node(effect, it)
+    });
+    nodes.under("nodes")?;
+
+    let by_id = LazyCell::new(|| {
+        let mut by_id = HashMap::default();
+        by_id.reserve(graph.nodes.len());
+        by_id.extend(graph.nodes.iter().map(|node| (&*node.id, &node.operator)));
+        by_id
+    });
+    let operator =
+        |id: &str| operators::require(by_id.get(id).ok_or_else(|| dangling("node", id))?);
+    check_edges(old, graph, &operator).under("edges")?;
+    for (id, _, place) in changed_entries(&old.layout, &graph.layout) {
+        place.map(|_| operator(id)).transpose().under("layout")?;
     }
-    if wiring.has_cycle() {
-        return Err(
-            Fault::new("CYCLE", "these form a cycle; remove one of its edges").under("edges"),
-        );
+    if old.groups != graph.groups {
+        check_groups(graph, &operator).under("groups")?;
     }
-    if let Some(id) = graph
-        .layout
-        .names()
-        .find(|id| wiring.operator(id).is_none())
-    {
-        return Err(dangling("node", id).under("layout"));
-    }
-    check_groups(graph, &wiring).under("groups")
+    Ok(())
+}
+
+/// The old graph, unless a node, an operator or a parameter that its parts rely on has gone.
+fn still_sound<'a>(old: &'a Effect, new: &Effect) -> Option<&'a Graph> {
+    let (was, is) = (old.operator_graph.as_ref()?, new.operator_graph.as_ref()?);
+    let kept_nodes = was.nodes.steps_to(&is.nodes).all(|step| {
+        let [was, is] = [step.before(), step.after()].map(|it| Some((&it?.id, &it?.operator)));
+        was.is_none() || was == is
+    });
+    let kept_params = changed_entries(&old.params, &new.params).all(|(.., is)| is.is_some());
+    (kept_nodes && kept_params).then_some(was)
 }
 
 fn check_node(effect: &Effect, node: &Node) -> Checked {
@@ -64,8 +78,39 @@ fn check_node(effect: &Effect, node: &Node) -> Checked {
     }
 }
 
-fn check_edge(wiring: &Wiring, edge: &Edge) -> Checked {
-    let operator = |id: &str| wiring.operator(id).ok_or_else(|| dangling("node", id));
+fn check_edges(old: &Graph, graph: &Graph, operator: Lookup) -> Checked {
+    let steps = old.edges.steps_to(&graph.edges);
+    let fresh = Vec::from_iter(steps.filter_map(|step| step.after()));
+    if fresh.is_empty() {
+        return Ok(());
+    }
+    // Only an edge that shares an id or a target with a fresh one can clash.
+    let fresh_ids = HashSet::from_iter(fresh.iter().map(|edge| &*edge.id));
+    let targets = HashSet::from_iter(fresh.iter().map(|edge| &*edge.to));
+    let (mut ids, mut fed) = (HashSet::default(), HashSet::default());
+    for (index, edge) in graph.edges.iter().enumerate() {
+        if !fresh_ids.contains(&*edge.id) && !targets.contains(&*edge.to) {
+            continue;
+        }
+        let checked = match ids.insert(&edge.id) && fed.insert((&edge.to, &edge.input)) {
+            true => check_edge(operator, edge),
+            false => Err(Fault::new(
+                "DUPLICATE_ID",
+                "an earlier edge has this id or this input",
+            )),
+        };
+        checked.item(index)?;
+    }
+    if gained_cycle(graph, |node| targets.contains(node)) {
+        return Err(Fault::new(
+            "CYCLE",
+            "these form a cycle; remove one of its edges",
+        ));
+    }
+    Ok(())
+}
+
+fn check_edge(operator: Lookup, edge: &Edge) -> Checked {
     let output = operator(&edge.from).under("from")?.output(&edge.output);
     let output = output.ok_or_else(|| dangling("port", &edge.output).under("output"))?;
     let input = operator(&edge.to).under("to")?.input(&edge.input);
@@ -80,13 +125,13 @@ fn check_edge(wiring: &Wiring, edge: &Edge) -> Checked {
     Ok(())
 }
 
-fn check_groups(graph: &Graph, wiring: &Wiring) -> Checked {
+fn check_groups(graph: &Graph, operator: Lookup) -> Checked {
     let groups = &graph.groups;
     check_count(groups.len(), 0, 32)?;
     let mut members = HashSet::default();
     check_items(None, groups, |_, group| {
         for id in group.node_ids.iter() {
-            wiring.operator(id).ok_or_else(|| dangling("node", id))?;
+            operator(id)?;
             if !members.insert(id.clone()) {
                 return Err(Fault::invalid("a node is in at most one group").under("nodeIds"));
             }

@@ -337,3 +337,57 @@ fn exposed_values_and_nodes_are_suggested() {
     canvas.bench.on(&canvas.clip, "updateEffect", right);
     assert_eq!(canvas.effect()["params"]["gain_value"], 2);
 }
+
+#[test]
+fn a_patch_cannot_break_the_parts_of_a_graph_that_it_leaves_alone() {
+    let mut canvas = Canvas::new();
+    let knob = json!({"operatorId": "values.number", "nodeId": "knob", "exposed": true});
+    canvas.edit("add", knob);
+    canvas.add("a", "math.add.scalar", json!(["knob"]));
+    canvas.add("b", "math.add.scalar", json!(["a"]));
+    let edge = |id, from, to, input| json!({"id": id, "from": from, "output": "value", "to": to, "input": input});
+    let (edges, dangling) = ("operatorGraph/edges/0", "DANGLING_REFERENCE");
+    let group = json!({"id": "g", "label": "G", "nodeIds": ["gone"]});
+    for (op, path, value, reason) in [
+        ("add", edges, edge("new", "b", "a", "b"), "CYCLE"),
+        ("add", edges, edge("new", "a", "a", "b"), "CYCLE"),
+        ("add", edges, edge("new", "knob", "b", "a"), "DUPLICATE_ID"),
+        (
+            "add",
+            edges,
+            edge("frame-output", "a", "b", "b"),
+            "DUPLICATE_ID",
+        ),
+        ("add", edges, edge("new", "gone", "b", "b"), dangling),
+        (
+            "add",
+            "operatorGraph/layout/gone",
+            json!({"x": 0, "y": 0}),
+            dangling,
+        ),
+        ("add", "operatorGraph/groups/0", group, dangling),
+        ("remove", "operatorGraph/nodes/3", Value::Null, dangling),
+        (
+            "add",
+            "operatorGraph/nodes/3/id",
+            json!("renamed"),
+            dangling,
+        ),
+        (
+            "add",
+            "operatorGraph/nodes/3/operator",
+            json!("math.add.rgb"),
+            "TYPE_MISMATCH",
+        ),
+        ("remove", "params/knob_value", Value::Null, dangling),
+    ] {
+        let at = |path| format!("/clips/{}/effects/0/{path}", canvas.clip);
+        let patch = json!([
+            {"op": "add", "path": at("operatorGraph/layout/b/x"), "value": 1},
+            {"op": op, "path": at(path), "value": value},
+        ]);
+        let timeline = &mut canvas.bench.timeline;
+        let error = patched(timeline, PatchMode::JsonPatch, &to_json(&patch)).unwrap_err();
+        assert_eq!(error.reason(), reason, "{patch}");
+    }
+}

@@ -4,6 +4,7 @@ use compact_str::format_compact;
 
 use super::*;
 use crate::timeline::catalog::operators::{Port, converter};
+use crate::timeline::wiring::gained_cycle;
 
 /// One end of a connection: a node, and the ports that it may use.
 pub struct End<'a> {
@@ -66,6 +67,11 @@ fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
     items.next().filter(|_| items.next().is_none())
 }
 
+pub fn is_fed(graph: &Graph, node: &str, input: &str) -> bool {
+    let mut edges = graph.edges.iter();
+    edges.any(|edge| edge.to == node && edge.input == input)
+}
+
 fn choose_ports(graph: &Graph, from: &End, to: &End) -> Option<(Port, Port)> {
     let fit = |input: Port| {
         let outputs = from.ports.iter().copied();
@@ -73,12 +79,7 @@ fn choose_ports(graph: &Graph, from: &End, to: &End) -> Option<(Port, Port)> {
         let convertible = outputs.filter(|output| converter(output.signal, input.signal).is_some());
         Some((equal.or_else(|| only(convertible))?, input))
     };
-    let is_fed = |port: &Port| {
-        graph
-            .edges
-            .iter()
-            .any(|e| e.to == to.node && e.input == port.name)
-    };
+    let is_fed = |port: &Port| is_fed(graph, to.node, port.name);
     let (fed, free): (Vec<_>, Vec<_>) = to.ports.iter().copied().partition(is_fed);
     let forced = || only(from.ports.iter().copied()).zip(only(to.ports.iter().copied()));
     (free.into_iter().find_map(fit))
@@ -129,13 +130,12 @@ pub fn connect(graph: &mut Graph, from: &End, to: &End) -> Checked<Reply> {
     } else {
         join(graph, Edge::new(source, target));
     }
-    let wiring = Wiring::new(graph);
-    if wiring.has_cycle() {
+    if gained_cycle(graph, |node| node == to.node) {
         let message = format!("{} would feed itself; use another source", quoted(to.node));
         return Err(Fault::new("CYCLE", message));
     }
     if differs && conversion.is_none() {
-        let changes = wiring.retype(&Edge::new(source, target));
+        let changes = Wiring::new(graph).retype(&Edge::new(source, target));
         for (index, variant) in changes.ok_or_else(|| mismatch("add a node that converts it"))? {
             let node = graph.nodes.get_mut(index);
             node.into_iter()

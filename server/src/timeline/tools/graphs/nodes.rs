@@ -3,7 +3,7 @@
 use compact_str::format_compact;
 use foldhash::HashSet;
 
-use super::connect::{End, connect, join};
+use super::connect::{End, connect, is_fed, join};
 use super::*;
 use crate::timeline::rules::check_count;
 
@@ -126,9 +126,13 @@ impl Editor<'_> {
         } else {
             ""
         };
+        let inputs = operator_of(self.graph, &id)?
+            .inputs
+            .iter()
+            .map(|it| it.name);
         Ok(reply! {
             "nodeId": &*format!("{prefix}{id}"), "connected": list(connected),
-            "openInputs": list(Wiring::new(self.graph).open_inputs(&id)),
+            "openInputs": list(inputs.filter(|input| !is_fed(self.graph, &id, input))),
         })
     }
 
