@@ -22,19 +22,19 @@ impl Timeline {
         }
     }
 
-    /// A checksum of each entity's JSON, in the order of [`Entities::lists`].
-    pub fn checksums(&self, entities: &Entities) -> [Vec<u32>; 3] {
-        fn of<V: Part>(table: &Table<V>, ids: &[Id]) -> Vec<u32> {
-            let checksum = |entity: &V| crc32fast::hash(Writer::text_of(entity, 512).as_bytes());
-            ids.iter()
-                .map(|id| table.get(id).map_or(0, checksum))
-                .collect()
-        }
-        [
-            of(&self.tracks, &entities.tracks),
-            of(&self.clips, &entities.clips),
-            of(&self.markers, &entities.markers),
-        ]
+    /// For each entity, its place in [`Entities::lists`], its id, and a checksum of its JSON.
+    pub fn checksums<'a>(
+        &'a self,
+        entities: &'a Entities,
+    ) -> impl Iterator<Item = (usize, &'a Id, u64)> {
+        let tables: [&dyn Part; 3] = [&self.tracks, &self.clips, &self.markers];
+        let kinds = entities.lists().into_iter().enumerate();
+        kinds.flat_map(move |(kind, ids)| {
+            ids.iter().filter_map(move |id| {
+                let text = Writer::text_of(tables[kind].child(id)?, 512);
+                Some((kind, id, crc32fast::hash(text.as_bytes()).into()))
+            })
+        })
     }
 }
 

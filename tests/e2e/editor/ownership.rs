@@ -296,3 +296,37 @@ async fn a_block_that_adds_elsewhere_does_not_move_the_scene() {
     session.run_with(by_name("A")).await.unwrap();
     assert_eq!(clip_names(&session).await, ["a"]);
 }
+
+#[tokio::test]
+async fn blocks_that_add_to_a_scene_keep_track_of_who_edited_what() {
+    let daemon = Daemon::start();
+    let session = daemon.session("s").await;
+    let solids = vec![("createSolidClip", json!({})); 5];
+    let first = run(&session, block(begin("A"), &solids)).await;
+    let clips = Vec::from_iter(first.records.iter().map(|it| field(it, "clipId")));
+    let shift = |clip: usize, x| json!({"clipId": clips[clip], "x": x});
+    for clip in [0, 1] {
+        call(&session, "setTransform", shift(clip, 1)).await;
+    }
+    let adding = || begin_with(json!({"scene": "A", "replace": false}));
+    let calls = [
+        ("setTransform", shift(1, 2)),
+        ("setTransform", shift(2, 2)),
+        ("splitClip", json!({"clipId": clips[3], "splitTime": 2})),
+    ];
+    run(&session, block(adding(), &calls)).await;
+    let mut live = Live::open(&session).await;
+    live.write(adding() + &record(1, "addMarker", json!({"time": 1})))
+        .await;
+    call(&session, "setTransform", shift(4, 1)).await;
+    live.finish(END.to_owned()).await;
+
+    let stored = content(&session, &first.blocks[0].document_id).await;
+    let registered = stored["msSceneRegistry"]["clips"].as_object().unwrap();
+    assert!(registered.len() == 6 && !registered.contains_key(&clips[3]));
+    let rerun = run(&session, block(begin("A"), &[])).await.blocks.remove(0);
+    let mut overwritten = rerun.overwritten.unwrap();
+    (overwritten.clips).sort_by_key(|id| clips.iter().position(|clip| clip == id));
+    assert_eq!(overwritten.clips, [0, 1, 4].map(|clip| &*clips[clip]));
+    assert!(overwritten.markers.is_empty());
+}

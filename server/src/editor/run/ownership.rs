@@ -14,6 +14,7 @@ use crate::editor::compositions::{self, Site};
 use crate::editor::report::Counts;
 use crate::editor::stored::{self, COMPOSITION, REGISTRY, StoredStream, TEXT};
 use crate::error::{Code, Error, Result, quoted};
+use crate::journal::Position;
 use crate::store::{Patch, Scene, State, Transaction};
 use crate::timeline::model::Id;
 use crate::timeline::{Entities, Timeline};
@@ -50,6 +51,10 @@ pub struct Ownership {
     edited: HashSet<Id>,
     /// The composition as the block left it, while others have the turn.
     left: Option<Arc<Scene>>,
+    /// The composition as the block found it, if the registry only has to follow what changes.
+    found: Option<Timeline>,
+    /// Where the journal stood then, if all that is to be registered has been written since.
+    start: Option<Position>,
 }
 
 impl Binding {
@@ -84,6 +89,8 @@ impl Ownership {
             claimed: false,
             edited: HashSet::default(),
             left: None,
+            found: None,
+            start: None,
         }
     }
 
@@ -114,7 +121,19 @@ impl Ownership {
             document_id,
             ..
         } = &self.binding;
-        compositions::size(state, composition_id) + compositions::size(state, document_id)
+        let stream = stored::get(state, document_id);
+        match self.start {
+            Some(start) => state.position().saturating_sub(start) as usize,
+            None if !self.claimed && stream.is_none_or(|it| self.only_adds_to(it)) => 0,
+            None => {
+                compositions::size(state, composition_id) + compositions::size(state, document_id)
+            }
+        }
+    }
+
+    /// Whether the block leaves a registry in place that lists all that the scene has built.
+    fn only_adds_to(&self, stream: &StoredStream) -> bool {
+        !self.replace && !stream.flag("open")
     }
 
     /// Checks that the scene is this block's. The first time, it takes the scene over and
@@ -144,7 +163,18 @@ impl Ownership {
         } = &self.binding;
         compositions::ensure(transaction, composition_id)?;
         let mut cleared = Cleared::default();
-        let mut edited = edited_since_run(transaction.state(), document_id);
+        let (state, mut edited) = (transaction.state(), HashSet::default());
+        let stream = stored::get(state, document_id);
+        if stream.is_some_and(|stream| self.only_adds_to(stream)) {
+            self.found = compositions::find(state, composition_id)?.cloned();
+        } else if let Some(is_open) = stream.map(|stream| stream.flag("open")) {
+            // A run that never ended has registered nothing of its own.
+            for (_, timeline, owned) in stored::holdings(state, document_id) {
+                edited.extend(edited_since_run(stream, !is_open, timeline, &owned));
+            }
+        }
+        let follows_changes = self.replace || stream.is_none() || self.found.is_some();
+        self.start = follows_changes.then(|| state.position());
         if self.replace {
             for holder in stored::holders(transaction.state(), document_id) {
                 let ((), change) = Site::of(&holder).edit(transaction, |timeline| {
@@ -195,15 +225,38 @@ impl Ownership {
         complete: bool,
     ) -> Result<()> {
         let (state, document_id) = (transaction.state(), &self.binding.document_id);
-        let mut checksums: [Object; 3] = Default::default();
-        for_each_owned(state, document_id, |kind, id, checksum| {
-            let checksum = if self.edited.contains(id) {
-                EDITED
-            } else {
-                checksum
-            };
-            checksums[kind].insert(id.clone(), checksum.into());
-        });
+        let stream = stored::get(state, document_id);
+        let (mut checksums, mut edited) = (<[Object; 3]>::default(), self.edited.clone());
+        // What to take checksums of, and the ids whose entries go unless they get one.
+        let (owned, known) = match &self.found {
+            Some(found) => {
+                let now = compositions::find(state, &self.binding.composition_id);
+                let now = now.ok().flatten().unwrap_or(found);
+                let known = found.owned_changed_since(now, document_id);
+                edited.extend(edited_since_run(stream, true, found, &known));
+                let owned = now.owned_changed_since(found, document_id);
+                (vec![(now, owned)], known.lists().map(Vec::from))
+            }
+            None => {
+                let holdings = stored::holdings(state, document_id);
+                let known = KINDS.map(|kind| {
+                    let entries = stream.and_then(|it| it.registered(kind)?.as_object());
+                    let entries = entries.into_iter().flat_map(Object::iter);
+                    entries.map(|(id, _)| Id::from(id)).collect()
+                });
+                (holdings.map(|(_, it, owned)| (it, owned)).collect(), known)
+            }
+        };
+        for (timeline, owned) in &owned {
+            for (kind, id, checksum) in timeline.checksums(owned) {
+                let checksum = if edited.contains(id) {
+                    EDITED
+                } else {
+                    checksum
+                };
+                checksums[kind].insert(id.clone(), checksum.into());
+            }
+        }
         let progress = Object::from_iter([
             ("open", Json::from(false)),
             ("complete", complete.into()),
@@ -212,8 +265,8 @@ impl Ownership {
         ]);
         transaction.draft(document_id, |draft| {
             register(draft, &progress)?;
-            let mut kinds = KINDS.into_iter().zip(checksums);
-            kinds.try_for_each(|(kind, checksums)| update(draft, kind, checksums))
+            let mut kinds = KINDS.into_iter().zip(known).zip(checksums);
+            kinds.try_for_each(|((kind, known), checksums)| update(draft, kind, &known, checksums))
         })?;
         Ok(())
     }
@@ -244,32 +297,20 @@ impl Ownership {
     }
 }
 
-/// Shows `each` the kind, id and checksum of all that a stored stream owns.
-fn for_each_owned(state: &State, document_id: &str, mut each: impl FnMut(usize, &Id, u64)) {
-    for (_, timeline, owned) in stored::holdings(state, document_id) {
-        for (kind, checksums) in timeline.checksums(&owned).into_iter().enumerate() {
-            let ids = owned.lists()[kind].iter();
-            ids.zip(checksums)
-                .for_each(|(id, checksum)| each(kind, id, checksum.into()));
-        }
-    }
-}
-
-fn edited_since_run(state: &State, document_id: &str) -> HashSet<Id> {
-    let mut edited = HashSet::default();
-    let Some(stream) = stored::get(state, document_id) else {
-        return edited;
-    };
-    let registered = KINDS.map(|kind| stream.registered(kind));
-    // A run that never ended has registered nothing of its own.
-    let lists_all = !stream.flag("open");
-    for_each_owned(state, document_id, |kind, id, checksum| {
-        let then = registered[kind].and_then(|checksums| checksums.child(id));
-        if then.map_or(lists_all, |then| *then != Json::from(checksum)) {
-            edited.insert(id.clone());
-        }
+/// Those of `owned` that are not as the registry has them. If it `lists_all` that the scene's
+/// runs built, then one that it lacks is someone else's work.
+fn edited_since_run(
+    stream: Option<&StoredStream>,
+    lists_all: bool,
+    timeline: &Timeline,
+    owned: &Entities,
+) -> Vec<Id> {
+    let registered = KINDS.map(|kind| stream?.registered(kind));
+    let edited = timeline.checksums(owned).filter(|(kind, id, checksum)| {
+        let then = registered[*kind].and_then(|checksums| checksums.child(id));
+        then.map_or(lists_all, |then| *then != Json::from(*checksum))
     });
-    edited
+    edited.map(|(_, id, _)| id.clone()).collect()
 }
 
 fn register(draft: &mut Draft, members: &Object) -> Result<()> {
@@ -281,18 +322,23 @@ fn register(draft: &mut Draft, members: &Object) -> Result<()> {
     members.try_for_each(|(key, value)| draft.put(registry.key(key), value.clone()))
 }
 
-/// Brings one kind's checksums up to date, with edits that follow the change.
-fn update(draft: &mut Draft, kind: &str, checksums: Object) -> Result<()> {
+/// Puts `checksums` in place of the `known` entries of one kind, with edits that follow the change.
+fn update(draft: &mut Draft, kind: &str, known: &[Id], checksums: Object) -> Result<()> {
     let path = Pointer::ROOT.key(REGISTRY).key(kind);
-    let known = draft.get(&path).unwrap_or_default();
-    let Some(known) = known.as_object().filter(|known| !known.is_empty()) else {
+    // The entries are not held on to, or the first edit would have to copy them all.
+    let has_entries = |entries: Json| entries.as_object().is_some_and(|it| !it.is_empty());
+    if !draft.get(&path).is_some_and(has_entries) {
         return draft.put(path, checksums.into());
-    };
-    for (id, _) in known.iter().filter(|(id, _)| checksums.get(id).is_none()) {
-        draft.apply(Edit::Remove(path.key(id)))?;
     }
-    let mut changed = checksums
-        .iter()
-        .filter(|(id, now)| known.get(id) != Some(now));
-    changed.try_for_each(|(id, now)| draft.put(path.key(id), now.clone()))
+    for id in known.iter().filter(|id| checksums.get(id).is_none()) {
+        if draft.shape(&path.key(id)).is_some() {
+            draft.apply(Edit::Remove(path.key(id)))?;
+        }
+    }
+    for (id, checksum) in checksums.iter() {
+        if draft.get(&path.key(id)).as_ref() != Some(checksum) {
+            draft.put(path.key(id), checksum.clone())?;
+        }
+    }
+    Ok(())
 }
