@@ -222,3 +222,38 @@ async fn a_session_reverts_in_one_commit() {
     client.session("s").revert_session(0).await.unwrap();
     assert_eq!(session.list().await.unwrap(), []);
 }
+
+#[tokio::test]
+async fn a_session_is_listed_and_reverted_across_snapshots() {
+    let daemon = Daemon::start();
+    let session = daemon.session("s").await;
+    let everything = async || {
+        let mut contents = std::collections::BTreeMap::new();
+        for SceneHandle { id, .. } in session.list().await.unwrap() {
+            contents.insert(id.clone(), content(&session, &id).await);
+        }
+        contents
+    };
+    for id in ["still", "log", "noise", "fickle"] {
+        session.create_as(id, "", &json!({"id": id})).await.unwrap();
+    }
+    let mut past = Vec::new();
+    for round in 0..8 {
+        let (noise, row) = (round.to_string().repeat(300_000), json!({"/rows": [round]}));
+        (session.patch("noise", PatchMode::Replace, &noise).await).unwrap();
+        session.patch("log", PatchMode::Append, &row).await.unwrap();
+        let revision = session.delete("fickle").await.unwrap();
+        past.push((revision, session.list().await.unwrap(), everything().await));
+        session.create_as("fickle", "", &round).await.unwrap();
+    }
+    for (revision, handles, contents) in past {
+        let request = ListScenesRequest {
+            revision: Some(revision),
+            page_size: 2,
+            ..Default::default()
+        };
+        assert_eq!(session.all(request).await.unwrap(), handles);
+        session.revert_session(revision).await.unwrap();
+        assert!(everything().await == contents, "at revision {revision}");
+    }
+}

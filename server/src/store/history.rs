@@ -10,9 +10,10 @@ use parking_lot::Mutex;
 
 use super::reader::{Reader, ends_early, locate};
 use super::scene::{Links, Scene};
+use super::snapshot::Part;
 use super::view::Capture;
-use super::{Entry, Event, Noted, Rules, Space, State, snapshot};
-use crate::document::Raw;
+use super::{Entry, Event, EventKind, Noted, Rules, Space, State, snapshot};
+use crate::document::{Json, Raw};
 use crate::error::{Code, Error, Result};
 use crate::journal::{Log, Mark, Position, Snapshot, compacted, damaged};
 
@@ -23,7 +24,38 @@ const STATES_KEPT_FOR: Duration = Duration::from_secs(3);
 pub struct History {
     pub(super) log: Arc<dyn Log>,
     pub(super) rules: Arc<Rules>,
-    recent: Mutex<Vec<(State, Instant)>>,
+    states: Recent,
+    /// States without content.
+    outlines: Recent,
+}
+
+#[derive(Default)]
+struct Recent(Mutex<Vec<(State, Instant)>>);
+
+impl Recent {
+    /// The latest that lies from `nearest` up to `revision`.
+    fn take(&self, nearest: Mark, revision: u64) -> Option<State> {
+        let mut recent = self.0.lock();
+        let marks = recent.iter().map(|(state, _)| state.mark).enumerate();
+        let closest = marks
+            .filter(|(_, mark)| mark.revision <= revision && *mark >= nearest)
+            .max_by_key(|(_, mark)| *mark);
+        closest.map(|(index, _)| recent.remove(index).0)
+    }
+
+    fn keep(&self, state: State) {
+        let mut recent = self.0.lock();
+        recent.push((state, Instant::now()));
+        let dropped = (recent.len() > STATES_KEPT).then(|| recent.remove(0));
+        drop((recent, dropped));
+    }
+
+    fn drop_unused(&self) {
+        let mut recent = self.0.lock();
+        let unused = recent.partition_point(|(_, kept)| kept.elapsed() > STATES_KEPT_FOR);
+        let dropped: Vec<_> = recent.drain(..unused).collect();
+        drop((recent, dropped));
+    }
 }
 
 impl History {
@@ -31,7 +63,8 @@ impl History {
         Self {
             log,
             rules,
-            recent: Mutex::default(),
+            states: Recent::default(),
+            outlines: Recent::default(),
         }
     }
 
@@ -58,20 +91,22 @@ impl History {
     }
 
     /// Shows `each` the same entries as [`entries`](Self::entries), with the state before
-    /// each one. Returns the state after the last.
+    /// each one. Returns the state after the last. Only the `chosen` scenes have their content.
     pub fn retrace(
         &self,
         first: Position,
         last: Position,
+        chosen: &dyn Fn(&str) -> bool,
         mut each: impl FnMut(&State, &Entry),
     ) -> Result<State> {
-        let mut state = self.nearest_state(|mark| mark.position <= first, None)?;
+        let part = Some(Part::Contents(chosen));
+        let mut state = self.nearest_state(|mark| mark.position <= first, part)?;
         for entry in self.entries(state.mark.position, last) {
-            let mut entry = entry?;
+            let entry = entry?;
             if entry.start >= first {
                 each(&state, &entry);
             }
-            self.replay(&mut state, &mut entry)?;
+            self.replay_chosen(&mut state, entry, chosen)?;
         }
         Ok(state)
     }
@@ -94,19 +129,19 @@ impl History {
         Ok(snapshots.into_iter().rev().chain([self.log.base()]))
     }
 
-    fn open_snapshot(&self, mark: Mark, only: Option<&str>) -> Result<State> {
+    fn open_snapshot(&self, mark: Mark, part: Option<Part>) -> Result<State> {
         let bytes = self.log.load_snapshot(mark)?;
-        snapshot::decode(&Snapshot { mark, bytes }, &self.rules, only)
+        snapshot::decode(&Snapshot { mark, bytes }, &self.rules, part)
     }
 
     /// The state of the newest sound snapshot that `accept` takes.
     pub(super) fn nearest_state(
         &self,
         accept: impl Fn(Mark) -> bool,
-        only: Option<&str>,
+        part: Option<Part>,
     ) -> Result<State> {
         for mark in self.marks()?.filter(|mark| accept(*mark)) {
-            match self.open_snapshot(mark, only) {
+            match self.open_snapshot(mark, part) {
                 Err(error) if error.code() == Code::DataLoss && mark != self.log.base() => {
                     tracing::warn!(revision = mark.revision, "passing over an unsound snapshot");
                 }
@@ -135,46 +170,93 @@ impl History {
         replayed.map_err(|error| locate(error, entry.start))
     }
 
-    /// The state after the durable commit `revision`.
-    pub fn state_at(&self, revision: u64) -> Result<State> {
-        self.steadily(|| self.replay_to(revision))
+    /// As [`replay`](Self::replay), for a state that is only [`Part::Contents`].
+    fn replay_chosen(
+        &self,
+        state: &mut State,
+        mut entry: Entry,
+        chosen: &dyn Fn(&str) -> bool,
+    ) -> Result<()> {
+        let revision = entry.events.last().map(|event| event.revision);
+        for event in entry.events.extract_if(.., |it| !chosen(&it.handle.id)) {
+            if event.kind == EventKind::Patched {
+                let stamp = |scene: &mut Scene| {
+                    scene.stamp(event.handle.version, event.revision, event.timestamp);
+                    Ok(())
+                };
+                let stamped = state.modify(&event.handle.id, stamp);
+                stamped.map_err(|error| locate(damaged(error), event.position))?;
+            } else {
+                state.replace(&event, Box::new(Json::Null));
+            }
+        }
+        entry.notes.clear();
+        self.replay(state, &mut entry)?;
+        state.mark.revision = revision.unwrap_or(state.mark.revision);
+        Ok(())
     }
 
-    fn replay_to(&self, revision: u64) -> Result<State> {
+    /// The state after the durable commit `revision`.
+    pub fn state_at(&self, revision: u64) -> Result<State> {
+        self.steadily(|| self.replay_to(revision, Some(&self.states), None))
+    }
+
+    /// Shows `look` that state without any content, which then need not be replayed.
+    pub(super) fn outline_at<T>(&self, revision: u64, look: impl FnOnce(&State) -> T) -> Result<T> {
+        let replay = || self.replay_to(revision, Some(&self.outlines), Some(&|_| false));
+        let outline = self.steadily(replay)?;
+        let seen = look(&outline);
+        self.outlines.keep(outline);
+        Ok(seen)
+    }
+
+    /// That state without its notes. What has not changed since is taken from `now`.
+    pub(super) fn scenes_at(&self, revision: u64, now: &State) -> Result<State> {
+        let is_unchanged = |scene: &&Arc<Scene>| scene.revision <= revision;
+        let has_changed = |id: &str| now.get(id).filter(is_unchanged).is_none();
+        let mut past = self.steadily(|| self.replay_to(revision, None, Some(&has_changed)))?;
+        for scene in now.scenes().filter(is_unchanged) {
+            // The content alone: ordinals of the two states need not agree.
+            past.modify(&scene.id, |then| {
+                then.content = scene.content.clone();
+                Ok(())
+            })?;
+        }
+        Ok(past)
+    }
+
+    fn replay_to(
+        &self,
+        revision: u64,
+        recent: Option<&Recent>,
+        chosen: Option<&dyn Fn(&str) -> bool>,
+    ) -> Result<State> {
         let usable = |mark: Mark| mark.revision <= revision;
         let nearest = self.marks()?.find(|mark| usable(*mark));
         let nearest = nearest.ok_or_else(|| compacted(self.log.base()))?;
-
-        let mut recent = self.recent.lock();
-        let marks = recent.iter().map(|(state, _)| state.mark).enumerate();
-        let closest = marks
-            .filter(|(_, mark)| usable(*mark) && *mark >= nearest)
-            .max_by_key(|(_, mark)| *mark);
-        let kept = closest.map(|(index, _)| recent.remove(index).0);
-        drop(recent);
-
-        let mut state = kept.map_or_else(|| self.nearest_state(usable, None), Ok)?;
+        let mut state = match recent.and_then(|recent| recent.take(nearest, revision)) {
+            Some(kept) => kept,
+            None => self.nearest_state(usable, chosen.map(Part::Contents))?,
+        };
         let mut reader = Reader::new(&*self.log);
         while state.revision() < revision {
             let mut entry = reader.whole_entry(state.mark.position)?;
-            self.replay(&mut state, &mut entry)?;
+            match chosen {
+                Some(chosen) => self.replay_chosen(&mut state, entry, chosen)?,
+                None => self.replay(&mut state, &mut entry)?,
+            }
         }
         Ok(state)
     }
 
     /// Keeps a state for a while, in case its reader comes back for a later one.
     pub(super) fn keep(&self, state: State) {
-        let mut recent = self.recent.lock();
-        recent.push((state, Instant::now()));
-        let dropped = (recent.len() > STATES_KEPT).then(|| recent.remove(0));
-        drop((recent, dropped));
+        self.states.keep(state);
     }
 
     pub(super) fn drop_unused_states(&self) {
-        let mut recent = self.recent.lock();
-        let unused = recent.partition_point(|(_, kept)| kept.elapsed() > STATES_KEPT_FOR);
-        let dropped: Vec<_> = recent.drain(..unused).collect();
-        drop((recent, dropped));
+        self.states.drop_unused();
+        self.outlines.drop_unused();
     }
 
     /// Where to read from for the commits after `revision`. There must be a durable one.
@@ -242,8 +324,10 @@ impl History {
         walk.seek(version)?;
         let floor = walk.reader.floor;
         let line = walk.position;
-        let mut state =
-            self.nearest_state(|mark| mark.position <= line.unwrap_or(floor), Some(id))?;
+        let mut state = self.nearest_state(
+            |mark| mark.position <= line.unwrap_or(floor),
+            Some(Part::Scene(id)),
+        )?;
 
         let mut events = Vec::new();
         while walk

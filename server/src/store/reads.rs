@@ -136,13 +136,7 @@ impl Store {
             return Ok(turn.read(|state| Ok(page(state))).await?.0);
         };
         let ((), history) = turn.read(|state| state.check_reached(revision)).await?;
-        blocking(move || {
-            let state = history.state_at(revision)?;
-            let page = page(&state);
-            history.keep(state);
-            Ok(page)
-        })
-        .await
+        blocking(move || history.outline_at(revision, page)).await
     }
 
     /// Up to `count` events after the version `after`, oldest first. 0 starts at the oldest

@@ -41,7 +41,8 @@ impl Store {
         }
         turn.state().check_exists(session_id)?;
         turn.state().check_reached(revision)?;
-        let past = blocking(move || history.state_at(revision)).await?;
+        let now = turn.state().clone();
+        let past = blocking(move || history.scenes_at(revision, &now)).await?;
         let bytes = past.bytes() + turn.state().bytes();
         turn.write(caller, bytes, move |transaction| {
             transaction.restore_all(&past)?;

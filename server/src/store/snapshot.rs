@@ -84,8 +84,16 @@ pub(super) fn encode(state: &State) -> Snapshot {
     Snapshot { mark, bytes }
 }
 
-/// With `only`, the state has that scene alone, and the other lines cost next to nothing.
-pub(super) fn decode(snapshot: &Snapshot, rules: &Rules, only: Option<&str>) -> Result<State> {
+/// What is wanted of a state, where that is not all of it. It then has no notes.
+#[derive(Clone, Copy)]
+pub(super) enum Part<'a> {
+    /// This scene alone. The others cost next to nothing.
+    Scene(&'a str),
+    /// All scenes, but with null for the content of those that are not chosen.
+    Contents(&'a dyn Fn(&str) -> bool),
+}
+
+pub(super) fn decode(snapshot: &Snapshot, rules: &Rules, part: Option<Part>) -> Result<State> {
     let mut state = State::default();
     if snapshot.mark == Mark::default() {
         return Ok(state);
@@ -103,18 +111,23 @@ pub(super) fn decode(snapshot: &Snapshot, rules: &Rules, only: Option<&str>) -> 
     }
     (state.mark, state.updated_at, state.exists) = (header.mark, header.updated_at, header.exists);
 
-    let wanted = only.map(|id| format!(r#"{{"format":1,"kind":"scene","scene_id":"{id}","#));
-    for _ in 0..header.scenes {
-        let line = next_line()?;
-        let is_other = wanted
-            .as_ref()
-            .is_some_and(|start| !line.starts_with(start.as_bytes()));
-        if !(is_other && line::is_sealed(line)) {
-            let scene = decode_scene(line::parse(line)?, rules)?;
-            state.swap(&scene.id.clone(), Some(Arc::new(scene)));
+    let lines = (0..header.scenes).map(|_| next_line());
+    let mut lines = lines.collect::<Result<Vec<_>>>()?;
+    if let Some(Part::Scene(id)) = part {
+        let start = format!(r#"{{"format":1,"kind":"scene","scene_id":"{id}","#);
+        match lines.iter().find(|line| line.starts_with(start.as_bytes())) {
+            Some(&line) => lines = vec![line],
+            // A damaged line may have been the scene's.
+            None => lines.retain(|line| !line::is_sealed(line)),
         }
     }
-    for _ in (0..header.spaces).filter(|_| only.is_none()) {
+    for line in lines {
+        let line: SceneLine = line::parse(line)?;
+        let is_left_out = matches!(part, Some(Part::Contents(chosen)) if !chosen(&line.scene_id));
+        let scene = decode_scene(line, rules, is_left_out)?;
+        state.swap(&scene.id.clone(), Some(Arc::new(scene)));
+    }
+    for _ in (0..header.spaces).filter(|_| part.is_none()) {
         let NotesLine { space, notes } = line::parse(next_line()?)?;
         notes
             .into_iter()
@@ -123,9 +136,12 @@ pub(super) fn decode(snapshot: &Snapshot, rules: &Rules, only: Option<&str>) -> 
     Ok(state)
 }
 
-fn decode_scene(line: SceneLine, rules: &Rules) -> Result<Scene> {
-    let schema = if line.deleted { "" } else { &line.schema };
-    let content = Json::parse(line.content.get())
+fn decode_scene(line: SceneLine, rules: &Rules, without_content: bool) -> Result<Scene> {
+    let (schema, content) = match line.deleted || without_content {
+        true => ("", "null"),
+        false => (&*line.schema, line.content.get()),
+    };
+    let content = Json::parse(content)
         .and_then(|content| rules.open(schema, content))
         .map_err(|error| {
             damaged(format!(

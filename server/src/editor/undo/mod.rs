@@ -4,6 +4,7 @@
 //! can keep what others have done since. A redo is the undoing of an undo's commit.
 
 mod json;
+mod later;
 mod past;
 mod stretch;
 
@@ -15,6 +16,7 @@ use crate::error::{Code, Error, Result, quoted};
 use crate::id;
 use crate::journal::Position;
 use crate::store::{Caller, Note, Noted, Origin, Space, State, Transaction, blocking};
+use later::Later;
 
 /// How often a step is read again because it grew meanwhile.
 const ATTEMPTS: usize = 3;
@@ -141,14 +143,19 @@ impl Editor {
             }
             let (noted, step) = direction.choose(turn.state(), step_id, caller.agent_id())?;
             let (key, last) = (noted.key.clone(), noted.last);
-            let scratch = turn.scratch();
-            let noted_again = noted.clone();
-            let reading = blocking(move || past::stretches(&history, scratch, &noted));
+            let (scratch, now) = (turn.scratch(), turn.state().clone());
+            let reading = blocking(move || {
+                let stretches = past::stretches(&history, scratch, &noted)?;
+                let mut later = Later::new(&noted, &stretches);
+                later.catch_up(&history, &now)?;
+                Ok((stretches, later))
+            });
+            let read_to = turn.state().position();
             // Others may write while the history is read, unless they keep adding to this step.
-            let stretches;
+            let (stretches, mut later);
             if attempt < ATTEMPTS {
                 drop(turn);
-                stretches = reading.await?;
+                (stretches, later) = reading.await?;
                 turn = self.store.turn(session_id).await?;
                 if turn
                     .state()
@@ -158,17 +165,20 @@ impl Editor {
                     continue;
                 }
             } else {
-                stretches = reading.await?;
+                (stretches, later) = reading.await?;
             }
             let bytes = stretches.iter().map(|it| it.size(turn.state())).sum();
             // With the turn, so that nothing can be rewritten after it has been looked for.
-            let history = turn.history().await?;
-            let (turn, stretches, rewrites) = blocking(move || {
-                let rewrites = past::rewrites(&history, turn.state(), &stretches, &noted_again)?;
-                Ok((turn, stretches, rewrites))
-            })
-            .await?;
+            if turn.state().position() != read_to {
+                let history = turn.history().await?;
+                (turn, later) = blocking(move || {
+                    later.catch_up(&history, turn.state())?;
+                    Ok((turn, later))
+                })
+                .await?;
+            }
             let reverse = move |transaction: &mut Transaction| {
+                let rewrites = later.rewrites(transaction.state(), &key);
                 let take_back = |transaction: &mut Transaction| {
                     stretch::take_back(transaction, &stretches, &rewrites, force)
                 };

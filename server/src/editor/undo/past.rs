@@ -7,9 +7,8 @@
 use compact_str::CompactString;
 use foldhash::{HashMap, HashSet};
 
-use super::json::{Piece, Rewrites};
+use super::json::Piece;
 use super::stretch::Stretch;
-use super::{Direction, Step};
 use crate::document::Raw;
 use crate::error::Result;
 use crate::journal::{Position, damaged};
@@ -108,57 +107,19 @@ impl Cutter {
     }
 }
 
-/// What others have rewritten since the step began, in the scenes whose pieces depend on that.
-pub fn rewrites(
-    history: &History,
-    state: &State,
-    stretches: &[Stretch],
-    step: &Noted,
-) -> Result<HashMap<CompactString, Rewrites>> {
-    let is_undone = |step_id: &str| {
-        let step = state.note(Space::Step, step_id).map(Noted::read::<Step>);
-        matches!(step, Some(Ok(Step { undone: true, .. })))
-    };
-    let verbs = [Direction::Undo, Direction::Redo].map(Direction::verb);
-    let mut found = HashMap::default();
-    for stretch in stretches.iter().filter(|stretch| stretch.pieces.is_some()) {
-        let Some(scene) = state
-            .get(&stretch.scene_id)
-            .filter(|it| !found.contains_key(&it.id))
-        else {
-            continue;
-        };
-        // For each step, the tool of its oldest event since.
-        let (mut written, mut opened_by) = (Vec::new(), HashMap::default());
-        for event in history.events_since(scene, step.first) {
-            let event = event?;
-            let origin = event.origin.clone().unwrap_or_default();
-            opened_by.insert(origin.step_id.clone(), origin.tool.clone());
-            let touches = event.touches(&*scene.content).into_iter();
-            let paths = touches
-                .filter(|touch| !touch.appends)
-                .map(|touch| touch.path);
-            written.extend(paths.map(|path| (origin.clone(), path, event.revision)));
-        }
-        let mut rewrites = Rewrites::default();
-        for (origin, path, revision) in written {
-            let opener = opened_by.get(&origin.step_id).map_or("", |tool| &**tool);
-            // A step that stands as it stood has left nothing. One that is new counts as it
-            // was first made, however often it has gone and come back.
-            let is_as_before = (opener == Direction::Undo.verb()) != is_undone(&origin.step_id);
-            let is_repeat = verbs.contains(&&*origin.tool) && !verbs.contains(&opener);
-            if origin.step_id != step.key && !is_as_before && !is_repeat {
-                rewrites.0.entry(path).or_insert(revision);
-            }
-        }
-        found.insert(scene.id.clone(), rewrites);
-    }
-    Ok(found)
+fn scenes_of(step: &Noted, entry: &Entry) -> impl Iterator<Item = CompactString> {
+    let own = entry.events.iter().filter(|event| is_of(step, event));
+    own.map(|event| event.handle.id.clone())
 }
 
 fn replay(history: &History, step: &Noted) -> Result<Vec<Stretch>> {
+    let mut scenes = HashSet::default();
+    for entry in history.entries(step.first, step.last) {
+        scenes.extend(scenes_of(step, &entry?));
+    }
     let mut cutter = Cutter::default();
-    let end = history.retrace(step.first, step.last, |state, entry| {
+    let is_touched = |id: &str| scenes.contains(id);
+    let end = history.retrace(step.first, step.last, &is_touched, |state, entry| {
         cutter.cross(state, entry, step)
     })?;
     Ok(cutter.finish(&end))
@@ -173,9 +134,7 @@ fn rewind(history: &History, mut scratch: Scratch, step: &Noted) -> Result<Optio
     let entries = history
         .entries(step.first, end - 1)
         .collect::<Result<Vec<_>>>()?;
-    let events = entries.iter().flat_map(|entry| &entry.events);
-    let own = events.filter(|event| is_of(step, event));
-    let scenes: HashSet<_> = own.map(|event| &event.handle.id).collect();
+    let scenes = HashSet::from_iter(entries.iter().flat_map(|entry| scenes_of(step, entry)));
 
     let mut cutter = Cutter {
         backwards: true,
