@@ -6,7 +6,6 @@
 //! Invariant: no I/O. A patch costs what it changes, not what the document holds, and a
 //! patch that fails leaves the document as it was, key order included.
 
-mod deserialize;
 mod draft;
 mod edit;
 mod json;

@@ -1,6 +1,6 @@
 //! Reads typed values out of JSON as models write it, with errors that say where and why.
 
-use serde::de::value::{BorrowedStrDeserializer, MapAccessDeserializer};
+use serde::de::value::BorrowedStrDeserializer;
 use serde::de::{
     Deserialize, DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Unexpected, Visitor,
 };
@@ -109,14 +109,6 @@ impl<'de> Deserializer<'de> for Reader<'de> {
         }
     }
 
-    fn deserialize_newtype_struct<V: Visitor<'de>>(
-        self,
-        _name: &'static str,
-        visitor: V,
-    ) -> Checked<V::Value> {
-        visitor.visit_newtype_struct(self)
-    }
-
     fn deserialize_enum<V: Visitor<'de>>(
         self,
         _name: &'static str,
@@ -125,9 +117,6 @@ impl<'de> Deserializer<'de> for Reader<'de> {
     ) -> Checked<V::Value> {
         match self.json {
             Json::String(text) => visitor.visit_enum(BorrowedStrDeserializer::new(text)),
-            Json::Object(object) if object.len() == 1 => {
-                visitor.visit_enum(MapAccessDeserializer::new(self.members(false)?))
-            }
             other => {
                 let expected = format!("one of {}", super::one_of(variants));
                 Err(wrong_type(other, &expected))
@@ -142,7 +131,7 @@ impl<'de> Deserializer<'de> for Reader<'de> {
 
     forward_to_deserialize_any! {
         bool f32 f64 char str string bytes byte_buf unit unit_struct tuple tuple_struct map
-        identifier ignored_any
+        newtype_struct identifier ignored_any
     }
 }
 
