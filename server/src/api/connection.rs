@@ -10,6 +10,7 @@ use tokio::io::{self, AsyncRead, AsyncWrite};
 use tokio_util::sync::CancellationToken;
 use tower::BoxError;
 
+use super::socket::Socket;
 use super::web::Routes;
 use super::{Config, Tls};
 use crate::metrics;
@@ -18,6 +19,8 @@ use crate::metrics;
 const STREAM_WINDOW: u32 = 512 << 10;
 /// Far above that, so that streams which are held back do not block their connection.
 const CONNECTION_WINDOW: u32 = 1 << 30;
+/// How much of a streamed answer is made before the client has taken it.
+const SEND_BUFFER: usize = 64 << 10;
 
 pub(super) struct Connector {
     http: auto::Builder<TokioExecutor>,
@@ -43,6 +46,7 @@ impl Connector {
             .max_pending_accept_reset_streams(config.max_streams as usize)
             .initial_stream_window_size(STREAM_WINDOW)
             .initial_connection_window_size(CONNECTION_WINDOW)
+            .max_send_buf_size(SEND_BUFFER)
             .auto_date_header(false);
         Self {
             http,
@@ -86,12 +90,18 @@ impl Connector {
         socket: impl AsyncRead + AsyncWrite + Unpin + 'static,
     ) -> Result<(), BoxError> {
         let routes = TowerToHyperService::new(self.routes.clone());
-        let connection = self.http.serve_connection(TokioIo::new(socket), routes);
+        let socket = Socket::new(socket);
+        let connection = self
+            .http
+            .serve_connection(TokioIo::new(socket.clone()), routes);
         let mut connection = std::pin::pin!(connection);
-        if let Some(outcome) = self.draining.run_until_cancelled(connection.as_mut()).await {
-            return outcome;
-        }
-        connection.as_mut().graceful_shutdown();
-        connection.await
+        let served = socket.drive(async {
+            if let Some(outcome) = self.draining.run_until_cancelled(connection.as_mut()).await {
+                return outcome;
+            }
+            connection.as_mut().graceful_shutdown();
+            connection.await
+        });
+        served.await?
     }
 }

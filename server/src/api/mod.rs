@@ -14,9 +14,11 @@ mod gate;
 mod health;
 mod json;
 mod mcp;
+
 mod scene_service;
 mod server;
 mod service;
+mod socket;
 mod status;
 mod tls;
 mod watch;
