@@ -22,8 +22,19 @@ fn main() -> Result<(), Box<dyn Error>> {
         out_dir.join("descriptors.bin"),
         compiler.encode_file_descriptor_set(),
     )?;
-    tonic_prost_build::configure()
-        .codec_path("crate::codec::Codec")
+    let generator = || tonic_prost_build::configure().codec_path("crate::codec::Codec");
+    generator()
+        .build_server(false)
+        .compile_fds(compiler.file_descriptor_set())?;
+
+    // Apart, since a server sends one encoded update to many watchers.
+    let servers = out_dir.join("servers");
+    fs::create_dir_all(&servers)?;
+    generator()
+        .build_client(false)
+        .out_dir(servers)
+        .extern_path(".scened.v1", "crate")
+        .extern_path(".scened.v1.WatchScenesResponse", "crate::EncodedUpdate")
         .compile_fds(compiler.file_descriptor_set())?;
     Ok(())
 }

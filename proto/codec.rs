@@ -1,11 +1,16 @@
-//! tonic's protobuf codec, with buffers sized for the small messages that most calls carry.
-//! They grow as needed; the default would allocate 8 KiB twice for every call.
+//! tonic's protobuf codec, with buffers sized for the small messages that most calls carry, and
+//! a way to send what is already encoded.
 
 use std::marker::PhantomData;
 
 use prost::Message;
-use tonic::codec::BufferSettings;
-use tonic_prost::{ProstCodec, ProstDecoder, ProstEncoder};
+use prost::bytes::{BufMut, Bytes};
+use tonic::Status;
+use tonic::codec::{BufferSettings, EncodeBuf, Encoder};
+use tonic_prost::{ProstDecoder, ProstEncoder};
+
+/// The bytes of a [`WatchScenesResponse`](crate::WatchScenesResponse), as a server sends it.
+pub struct EncodedUpdate(pub Bytes);
 
 pub(crate) struct Codec<T, U>(PhantomData<(T, U)>);
 
@@ -15,23 +20,62 @@ impl<T, U> Default for Codec<T, U> {
     }
 }
 
+/// They grow as needed; the default would allocate 8 KiB twice for every call.
 fn buffers() -> BufferSettings {
     const INITIAL_BYTES: usize = 512;
     const SEND_AFTER_BYTES: usize = 32 << 10;
     BufferSettings::new(INITIAL_BYTES, SEND_AFTER_BYTES)
 }
 
-impl<T: Message + 'static, U: Message + Default + 'static> tonic::codec::Codec for Codec<T, U> {
+impl<T: Outgoing, U: Message + Default + 'static> tonic::codec::Codec for Codec<T, U> {
     type Encode = T;
     type Decode = U;
-    type Encoder = ProstEncoder<T>;
+    type Encoder = T::Encoder;
     type Decoder = ProstDecoder<U>;
 
     fn encoder(&mut self) -> Self::Encoder {
-        ProstCodec::<T, U>::raw_encoder(buffers())
+        T::encoder()
     }
 
     fn decoder(&mut self) -> Self::Decoder {
-        ProstCodec::<T, U>::raw_decoder(buffers())
+        ProstDecoder::new(buffers())
+    }
+}
+
+pub(crate) trait Outgoing: Send + 'static {
+    type Encoder: Encoder<Item = Self, Error = Status> + Send;
+
+    fn encoder() -> Self::Encoder;
+}
+
+impl<T: Message + 'static> Outgoing for T {
+    type Encoder = ProstEncoder<T>;
+
+    fn encoder() -> Self::Encoder {
+        ProstEncoder::new(buffers())
+    }
+}
+
+impl Outgoing for EncodedUpdate {
+    type Encoder = Verbatim;
+
+    fn encoder() -> Verbatim {
+        Verbatim
+    }
+}
+
+pub(crate) struct Verbatim;
+
+impl Encoder for Verbatim {
+    type Item = EncodedUpdate;
+    type Error = Status;
+
+    fn encode(&mut self, update: EncodedUpdate, out: &mut EncodeBuf<'_>) -> Result<(), Status> {
+        out.put_slice(&update.0);
+        Ok(())
+    }
+
+    fn buffer_settings(&self) -> BufferSettings {
+        buffers()
     }
 }

@@ -2,7 +2,10 @@
 
 mod codec;
 
+pub use codec::EncodedUpdate;
+
 tonic::include_proto!("scened.v1");
+tonic::include_proto!("servers/scened.v1");
 
 /// The encoded `FileDescriptorSet` of the contract, with comments and imports.
 pub const FILE_DESCRIPTOR_SET: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));

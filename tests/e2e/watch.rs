@@ -115,6 +115,56 @@ async fn a_filter_hides_other_scenes_and_progress_marks_how_far() {
 }
 
 #[tokio::test]
+async fn watchers_of_one_commit_each_get_their_own_scenes_and_form() {
+    let daemon = Daemon::start();
+    let mut watches = Vec::new();
+    for (only, as_value) in [
+        (Some("a"), false),
+        (None, false),
+        (None, true),
+        (Some("b"), true),
+    ] {
+        let request = WatchScenesRequest {
+            scene_ids: Vec::from_iter(only.map(str::to_owned)),
+            as_value,
+            ..Default::default()
+        };
+        let mut updates = watch(&daemon, request).await;
+        next_snapshot(&mut updates).await;
+        watches.push((
+            updates,
+            only.map_or(vec!["a", "b"], |id| vec![id]),
+            as_value,
+        ));
+    }
+    let create = |scene_id: &str| Change {
+        kind: Some(change::Kind::Create(change::Create {
+            scene_id: scene_id.into(),
+            ..Default::default()
+        })),
+    };
+    let request = ApplyChangesRequest {
+        session_id: "s".into(),
+        changes: vec![create("a"), create("b")],
+        ..Default::default()
+    };
+    default_stub(&daemon)
+        .await
+        .apply_changes(request)
+        .await
+        .unwrap();
+
+    for (mut updates, scene_ids, as_value) in watches {
+        let events = next_commit(&mut updates).await.events;
+        let seen = events
+            .iter()
+            .map(|event| &event.handle.as_ref().unwrap().id);
+        assert_eq!(Vec::from_iter(seen), scene_ids);
+        assert_eq!(events[0].payload_json().is_empty(), as_value);
+    }
+}
+
+#[tokio::test]
 async fn a_cursor_that_cannot_be_served_gets_a_snapshot() {
     let daemon = Daemon::start();
     let session = daemon.session("s").await;

@@ -137,10 +137,7 @@ impl History {
                     .map(|event| event.views.bytes() as u64)
                     .sum::<u64>();
                 let mark = Mark { position, revision };
-                commits.push(Arc::new(Commit {
-                    events: entry.events,
-                    mark,
-                }));
+                commits.push(Arc::new(Commit::new(entry.events, mark)));
             }
         }
         state.into_iter().for_each(|state| self.keep(state));

@@ -4,8 +4,9 @@
 //! reads the journal.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+use bytes::Bytes;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
@@ -22,9 +23,23 @@ pub struct Commit {
     pub events: Vec<Event>,
     /// Its revision, and where it ends.
     pub(super) mark: Mark,
+    encodings: [[OnceLock<Bytes>; 2]; View::ALL.len()],
 }
 
 impl Commit {
+    pub(super) fn new(events: Vec<Event>, mark: Mark) -> Self {
+        Self {
+            events,
+            mark,
+            encodings: Default::default(),
+        }
+    }
+
+    /// Where the first watcher of a view leaves the commit encoded, for the others.
+    pub fn encoding(&self, view: View, as_value: bool) -> &OnceLock<Bytes> {
+        &self.encodings[view as usize][usize::from(as_value)]
+    }
+
     pub fn revision(&self) -> u64 {
         self.mark.revision
     }
@@ -124,7 +139,7 @@ impl Feed {
         let mut inner = self.inner.lock();
         if capture.is_wanted() {
             inner.drop_while(|inner, _| inner.bytes > RECENT_BYTES);
-            let commit = Commit { events, mark };
+            let commit = Commit::new(events, mark);
             inner.bytes += commit.bytes();
             inner.recent.push_back(Arc::new(commit));
         } else {
