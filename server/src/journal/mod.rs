@@ -123,6 +123,9 @@ pub trait Log: Send + Sync {
     /// If a ticket fails, so do all later ones that build on it.
     fn append(&self, at: Position, bytes: &[u8], summary: Summary) -> Result<Ticket>;
 
+    /// While this is on, more appends are about to follow, so none has to start a sync.
+    fn expect_more(&self, _on: bool) {}
+
     /// Up to `len` bytes; fewer only at the end.
     fn read(&self, at: Position, len: usize) -> Result<Vec<u8>>;
 

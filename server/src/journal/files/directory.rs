@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 
-use super::disk::{Disk, File, if_present};
+use super::disk::{BYTES_PER_SYNC, Disk, File, if_present};
 use crate::error::{Code, Error, Result};
 use crate::id;
 
@@ -174,7 +174,19 @@ pub(super) struct DraftFile<'a> {
 }
 
 impl DraftFile<'_> {
+    /// Syncs now and then, so that commits do not queue behind all of it at the end.
     pub fn push(&mut self, bytes: &[u8]) -> io::Result<()> {
+        for piece in bytes.chunks(BYTES_PER_SYNC as usize) {
+            let syncs = self.size / BYTES_PER_SYNC;
+            self.push_unsynced(piece)?;
+            if self.size / BYTES_PER_SYNC > syncs {
+                self.sync()?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn push_unsynced(&mut self, bytes: &[u8]) -> io::Result<()> {
         self.file.write(self.size, bytes)?;
         self.size += bytes.len() as u64;
         Ok(())

@@ -8,6 +8,9 @@ use std::path::Path;
 
 use crate::error::{Code, Error};
 
+/// Large files are synced in steps of this size, so that a commit never queues long behind one.
+pub(super) const BYTES_PER_SYNC: u64 = 512 << 10;
+
 /// Nothing is durable until it is synced: a file's bytes by [`File::sync`], and the names in
 /// a directory by [`Disk::sync_dir`].
 pub trait Disk: Send + Sync {
@@ -33,6 +36,8 @@ pub trait File: Send + Sync {
     fn write(&self, offset: u64, bytes: &[u8]) -> io::Result<()>;
     fn truncate(&self, size: u64) -> io::Result<()>;
     fn sync(&self) -> io::Result<()>;
+    /// A hint to start writing a range to the disk.
+    fn write_back(&self, _offset: u64, _len: usize) {}
 }
 
 impl dyn Disk {
@@ -159,5 +164,12 @@ impl File for fs::File {
 
     fn sync(&self) -> io::Result<()> {
         self.sync_data()
+    }
+
+    /// Linux starts to write the dirty pages, keeps them, and leaves any error to the next sync.
+    #[cfg(target_os = "linux")]
+    fn write_back(&self, offset: u64, len: usize) {
+        let len = std::num::NonZero::new(len as u64);
+        let _ = rustix::fs::fadvise(self, offset, len, rustix::fs::Advice::DontNeed);
     }
 }

@@ -90,6 +90,13 @@ impl Log for FileLog {
         self.wal()?.append(&self.file, at, bytes, summary)
     }
 
+    fn expect_more(&self, on: bool) {
+        self.file.tail.lock().expects_more = on;
+        if let Some(wal) = self.wal.as_ref().filter(|_| !on) {
+            wal.commit_soon();
+        }
+    }
+
     fn read(&self, at: Position, len: usize) -> Result<Vec<u8>> {
         self.file.read(&self.file.body.lock(), at, len)
     }
@@ -155,7 +162,7 @@ impl Log for FileLog {
 
     fn save_snapshot(&self, snapshot: &Snapshot) -> Result<()> {
         let (file, mark) = (&self.file, snapshot.mark);
-        // Not synced: a torn snapshot fails its checksums, and an older one serves instead.
+        // Its end is not synced: a torn snapshot fails its checksums, and an older one serves instead.
         let mut draft = file.directory.draft()?;
         draft.push(&snapshot.bytes)?;
         let mut body = file.body.lock();
@@ -245,7 +252,8 @@ impl Log for FileLog {
         let file = &self.file;
         let mut draft = file.directory.draft()?;
         for chunk in text {
-            draft.push(&chunk?)?;
+            // At shutdown there is no commit to make way for, and no time to spare.
+            draft.push_unsynced(&chunk?)?;
         }
         let mut body = file.body.lock();
         file.flush(&mut body)?;

@@ -66,7 +66,7 @@ impl FileJournal {
         let files = OpenFiles::new(directory.clone(), &unflushed);
         let (writer, idle) = resume_log(&directory, recovered)?;
 
-        let wal = Arc::new(Wal::new(writer));
+        let wal = Arc::new(Wal::new(writer)?);
         if !unflushed.is_empty() {
             tracing::info!(
                 sessions = unflushed.len(),

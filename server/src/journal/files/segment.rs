@@ -7,13 +7,10 @@ use std::io;
 use std::path::PathBuf;
 
 use super::directory::Directory;
-use super::disk::File;
+use super::disk::{BYTES_PER_SYNC, File};
 
 pub(super) const SMALLEST: u64 = 1 << 20;
 pub(super) const LARGEST: u64 = 64 << 20;
-
-/// Small enough that a commit never queues long behind it.
-const ZEROS_PER_SYNC: u64 = 512 << 10;
 
 pub(super) struct Segment {
     pub generation: u64,
@@ -84,8 +81,8 @@ impl Segment {
         // A page at a time: after larger writes the kernel caches the file in large units,
         // and each commit would then pay for walking a whole one.
         const PAGE: [u8; 4096] = [0; 4096];
-        for start in (from..to).step_by(ZEROS_PER_SYNC as usize) {
-            let end = to.min(start + ZEROS_PER_SYNC);
+        for start in (from..to).step_by(BYTES_PER_SYNC as usize) {
+            let end = to.min(start + BYTES_PER_SYNC);
             for offset in (start..end).step_by(PAGE.len()) {
                 let len = PAGE.len().min((end - offset) as usize);
                 self.file.write(offset, &PAGE[..len])?;

@@ -18,6 +18,10 @@ use super::tail::Tail;
 use crate::error::{Code, Error, Result};
 use crate::journal::{Mark, Position, Snapshot, compacted, damaged};
 
+/// A flush this large starts for the disk at once. Left to pile up until the checkpoint, such
+/// flushes would hold up every commit behind them.
+const WRITE_BACK_BYTES: usize = 256 << 10;
+
 pub(super) struct SessionFile {
     pub session: String,
     pub directory: Arc<Directory>,
@@ -206,6 +210,9 @@ impl SessionFile {
             (body.ready, body.renamed) = (true, true);
         }
         file.write(offset, &body.writing)?;
+        if body.writing.len() >= WRITE_BACK_BYTES {
+            file.write_back(offset, body.writing.len());
+        }
         body.written += mem::take(&mut body.writing).len() as u64;
         Ok(())
     }

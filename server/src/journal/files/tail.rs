@@ -18,6 +18,8 @@ pub(super) struct Tail {
     pub summary: Option<Summary>,
     /// The backlog knows that there is something to write.
     pub in_backlog: bool,
+    /// Its appends wait for those that follow.
+    pub expects_more: bool,
     /// Why this session takes no appends, while its files cannot.
     pub refusal: Option<Error>,
 }

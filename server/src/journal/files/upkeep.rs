@@ -178,7 +178,6 @@ impl Upkeep {
 
     /// The last checkpoint, after which the log is empty and as small as it gets.
     pub fn finish(&self) -> Result<()> {
-        self.wal.backlog.work.lock().filling_up = false;
         self.checkpoint()?;
         self.idle.lock().segment.resize(segment::SMALLEST)?;
         Ok(self.wal.writer.lock().segment.resize(segment::SMALLEST)?)
@@ -187,34 +186,41 @@ impl Upkeep {
     /// Swaps the two segments, and empties the one that was in use.
     fn rotate(&self, idle: &mut IdleSegment, scrub: bool) -> Result<()> {
         let spare = self.empty(idle)?;
+        let capacity = self.capacity_needed();
         if scrub {
             spare.scrub()?;
+        } else {
+            resize(spare, capacity);
         }
         let mut writer = self.wal.writer.lock();
         mem::swap(&mut writer.segment, spare);
         idle.live = true;
         let mut work = self.wal.backlog.work.lock();
-        let recent = work
-            .since
-            .take()
-            .is_some_and(|at| at.elapsed() < CHECKPOINT_INTERVAL);
-        let busy = mem::take(&mut work.filling_up) && recent;
+        (work.since, work.filling_up) = (None, false);
         drop((work, writer));
 
         let spare = self.empty(idle)?;
         if scrub {
             return Ok(spare.scrub()?);
         }
-        // Under load a longer log means fewer checkpoints; at rest it gives the room back.
-        let capacity = if busy {
-            spare.capacity * 4
-        } else {
-            spare.capacity / 4
-        };
-        if let Err(error) = spare.resize(capacity.clamp(segment::SMALLEST, segment::LARGEST)) {
-            tracing::warn!(%error, "could not resize the write-ahead log");
-        }
+        resize(spare, spare.capacity.min(capacity));
         Ok(())
+    }
+
+    /// Under load a longer log means fewer checkpoints; at rest it gives the room back.
+    fn capacity_needed(&self) -> u64 {
+        const GROWTH: u64 = 16;
+        let writer = self.wal.writer.lock();
+        let Segment { capacity, used, .. } = writer.segment;
+        let work = self.wal.backlog.work.lock();
+        let needed = if work.closing {
+            0
+        } else if work.filling_up {
+            capacity * GROWTH
+        } else {
+            (used * 2).next_power_of_two().min(capacity)
+        };
+        needed.clamp(segment::SMALLEST, segment::LARGEST)
     }
 
     /// Frees the idle segment of any live frames, by syncing the sessions that they belong to.
@@ -223,7 +229,7 @@ impl Upkeep {
         if idle.live {
             let files = self.flush(mem::take)?;
             let files: Vec<_> = files.into_values().collect();
-            match sync_all(&files) {
+            match self.sync_calmly(&files).and_then(sync_all) {
                 Ok(()) => {}
                 Err(SyncError::Failed(error)) => {
                     return Err(self.wal.stop_after_failed_sync(error));
@@ -240,6 +246,30 @@ impl Upkeep {
             idle.live = false;
         }
         Ok(&mut idle.segment)
+    }
+
+    /// Syncs one file at a time, which commits barely notice, for as long as nothing is waiting
+    /// for the checkpoint. Returns the rest.
+    fn sync_calmly<'a>(
+        &self,
+        mut files: &'a [Arc<SessionFile>],
+    ) -> Result<&'a [Arc<SessionFile>], SyncError> {
+        let is_calm = || {
+            let work = self.wal.backlog.work.lock();
+            !work.closing && !work.needs_checkpoint()
+        };
+        while is_calm()
+            && let Some(file) = files.split_off_first()
+        {
+            file.sync()?;
+        }
+        Ok(files)
+    }
+}
+
+fn resize(segment: &mut Segment, capacity: u64) {
+    if let Err(error) = segment.resize(capacity) {
+        tracing::warn!(%error, "could not resize the write-ahead log");
     }
 }
 

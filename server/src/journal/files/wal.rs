@@ -4,11 +4,12 @@
 //! order. After a failed sync nothing is ever written again, since the kernel may have
 //! dropped the pages and would report a second sync as a success.
 
-use std::mem;
 use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, mpsc};
 use std::time::{Duration, Instant};
+use std::{io, mem, thread};
 
 use parking_lot::Mutex;
 
@@ -23,7 +24,9 @@ use crate::metrics;
 /// A sync this quick costs less than handing it to another thread. A slower one would stall
 /// the readers on this thread, and has time to spare for the hand-off.
 const INLINE_SYNC: Duration = Duration::from_micros(400);
-const INLINE_BYTES: usize = 256 << 10;
+const INLINE_BYTES: usize = 64 << 10;
+/// If a commit waits this long for its thread, that has better things to do than to sync.
+const BUSY: Duration = Duration::from_micros(200);
 
 /// How far the log may run ahead of a checkpoint that cannot keep up.
 const BACKLOG_LIMIT: u64 = 1 << 30;
@@ -36,6 +39,8 @@ pub(super) struct Wal {
     failed_sync: OnceLock<Error>,
     /// A moving average, in microseconds.
     sync_time: AtomicU64,
+    /// The thread for commits that are not made inline.
+    committer: mpsc::Sender<Arc<Wal>>,
 }
 
 pub(super) struct Writer {
@@ -45,7 +50,7 @@ pub(super) struct Writer {
 
 struct Queue {
     batch: Batch,
-    /// A task is committing, and will see this batch too.
+    /// A task or the thread is committing, and will see this batch too.
     committing: bool,
     /// Why nothing can be written any more.
     stopped: Option<Error>,
@@ -57,6 +62,8 @@ struct Batch {
     frame: Vec<u8>,
     parts: Vec<Part>,
     ticket: Ticket,
+    /// False while it holds only appends that others are about to follow.
+    is_due: bool,
 }
 
 struct Part {
@@ -69,9 +76,10 @@ struct Part {
 impl Batch {
     fn with_capacity(bytes: usize, parts: usize) -> Self {
         Self {
-            frame: Vec::with_capacity(bytes.min(INLINE_BYTES)),
+            frame: Vec::with_capacity(bytes.min(4 * INLINE_BYTES)),
             parts: Vec::with_capacity(parts.min(1024)),
             ticket: Ticket::pending(),
+            is_due: false,
         }
     }
 
@@ -100,6 +108,12 @@ impl Batch {
 }
 
 impl Queue {
+    /// True if the caller has to see to the commit.
+    fn make_due(&mut self) -> bool {
+        self.batch.is_due = !self.batch.parts.is_empty();
+        self.batch.is_due && !mem::replace(&mut self.committing, true)
+    }
+
     fn admit(&self) -> Result<()> {
         let refusal = self.stopped.as_ref().or(self.paused.as_ref());
         refusal.cloned().map_or(Ok(()), Err)
@@ -107,8 +121,11 @@ impl Queue {
 }
 
 impl Wal {
-    pub fn new(writer: Writer) -> Self {
-        Self {
+    pub fn new(writer: Writer) -> io::Result<Self> {
+        let (committer, hand_offs) = mpsc::channel::<Arc<Self>>();
+        let commit = move || hand_offs.iter().for_each(|wal| wal.commit_until_idle());
+        thread::Builder::new().name("commit".into()).spawn(commit)?;
+        Ok(Self {
             queue: Mutex::new(Queue {
                 batch: Batch::with_capacity(0, 0),
                 committing: false,
@@ -119,7 +136,8 @@ impl Wal {
             backlog: Backlog::default(),
             failed_sync: OnceLock::new(),
             sync_time: AtomicU64::new(0),
-        }
+            committer,
+        })
     }
 
     pub fn admit(&self) -> Result<()> {
@@ -135,7 +153,9 @@ impl Wal {
     ) -> Result<Ticket> {
         let mut queue = self.queue.lock();
         queue.admit()?;
-        let kind = file.tail.lock().reserve(position, bytes.len())?;
+        let mut tail = file.tail.lock();
+        let (kind, expects_more) = (tail.reserve(position, bytes.len())?, tail.expects_more);
+        drop(tail);
         let session = &file.session;
         let ticket = queue.batch.push(
             file,
@@ -147,12 +167,19 @@ impl Wal {
                 bytes,
             },
         );
-        if !mem::replace(&mut queue.committing, true) {
+        if !expects_more && queue.make_due() {
             drop(queue);
             // A task of its own, so that the commit does not depend on its callers staying.
-            tokio::spawn(self.clone().commit_until_idle());
+            tokio::spawn(self.clone().commit_here_if_idle(Instant::now()));
         }
         Ok(ticket)
+    }
+
+    /// Commits the appends that were waiting for more.
+    pub fn commit_soon(self: &Arc<Self>) {
+        if self.queue.lock().make_due() {
+            self.hand_off();
+        }
     }
 
     /// Logs a deletion, and returns once that is durable.
@@ -169,34 +196,52 @@ impl Wal {
         }
     }
 
-    async fn commit_until_idle(self: Arc<Self>) {
-        loop {
+    async fn commit_here_if_idle(self: Arc<Self>, due: Instant) {
+        let is_idle = || due.elapsed() < BUSY;
+        if is_idle() {
             // Lets the requests that have already arrived join this batch.
             tokio::task::yield_now().await;
-            if !self.commit_inline() {
-                let wal = self.clone();
-                let commit = move || wal.commit(&mut wal.writer.lock());
-                if tokio::task::spawn_blocking(commit).await.is_err() {
-                    self.stop(Error::new(
-                        Code::Internal,
-                        "INTERNAL",
-                        "a commit was interrupted",
-                    ));
-                }
-            }
-            let mut queue = self.queue.lock();
-            if queue.batch.parts.is_empty() {
-                queue.committing = false;
-                return;
+        }
+        if is_idle() {
+            self.commit_inline();
+        }
+        // What came during an inline commit is from other threads, which could keep this one
+        // syncing for good.
+        if self.goes_on_committing() {
+            self.hand_off();
+        }
+    }
+
+    fn hand_off(self: &Arc<Self>) {
+        // The thread lasts as long as this sender.
+        let _ = self.committer.send(self.clone());
+    }
+
+    fn commit_until_idle(&self) {
+        while self.goes_on_committing() {
+            if catch_unwind(AssertUnwindSafe(|| self.commit(&mut self.writer.lock()))).is_err() {
+                self.stop(Error::new(
+                    Code::Internal,
+                    "INTERNAL",
+                    "a commit was interrupted",
+                ));
             }
         }
     }
 
-    fn commit_inline(&self) -> bool {
+    fn goes_on_committing(&self) -> bool {
+        let mut queue = self.queue.lock();
+        queue.committing = queue.batch.is_due;
+        queue.committing
+    }
+
+    /// Does nothing unless that is quick.
+    fn commit_inline(&self) {
         let quick = self.sync_time.load(Ordering::Relaxed) < INLINE_SYNC.as_micros() as u64
             && self.queue.lock().batch.frame.len() <= INLINE_BYTES;
-        let writer = quick.then(|| self.writer.try_lock()).flatten();
-        writer.map(|mut writer| self.commit(&mut writer)).is_some()
+        if quick && let Some(mut writer) = self.writer.try_lock() {
+            self.commit(&mut writer);
+        }
     }
 
     /// Writes and syncs whatever is queued.
@@ -242,11 +287,13 @@ impl Wal {
             .map_err(|error| self.stop_after_failed_sync(error))?;
         let took = started.elapsed();
         metrics::SYNC_SECONDS.observe(took.as_secs_f64());
-        // One outlier moves the average only so far.
-        let took = took.min(INLINE_SYNC * 4).as_micros() as u64;
-        let average = self.sync_time.load(Ordering::Relaxed);
-        self.sync_time
-            .store((average * 7 + took) / 8, Ordering::Relaxed);
+        if frame.len() <= INLINE_BYTES {
+            // One outlier moves the average only so far.
+            let took = took.min(INLINE_SYNC * 4).as_micros() as u64;
+            let average = self.sync_time.load(Ordering::Relaxed);
+            self.sync_time
+                .store((average * 7 + took) / 8, Ordering::Relaxed);
+        }
         segment.used += frame.len() as u64;
         writer.sequence += 1;
         Ok(())
@@ -264,7 +311,7 @@ impl Wal {
         }
     }
 
-    pub fn stop_after_failed_sync(&self, cause: std::io::Error) -> Error {
+    pub fn stop_after_failed_sync(&self, cause: io::Error) -> Error {
         let message = format!(
             "the server's disk failed a sync ({cause}), so it takes no writes until it is restarted"
         );
