@@ -100,6 +100,9 @@ impl Object {
     pub(super) fn insert_new(&mut self, key: CompactString, value: Json, rank: Option<usize>) {
         self.extent.add(framing(&key), &value);
         let mut members = match &mut self.members {
+            Members::Narrow(members) if rank.is_none() && members.len() < WIDE => {
+                return members.push((key, value));
+            }
             Members::Narrow(members) => std::mem::take(members),
             Members::Wide(wide) => {
                 let last = wide.by_rank.last_key_value();

@@ -323,6 +323,21 @@ impl Turn {
         Ok(value)
     }
 
+    /// Until the result is dropped, this turn's transactions wait to share one sync.
+    pub fn burst(&self) -> impl Sized + use<> {
+        struct Burst(Arc<dyn Log>);
+
+        impl Drop for Burst {
+            fn drop(&mut self) {
+                self.0.expect_more(false);
+            }
+        }
+
+        let log = self.loaded.history.log.clone();
+        log.expect_more(true);
+        Burst(log)
+    }
+
     /// Runs work on `bytes` of data with this turn, off the async threads if it is heavy.
     pub async fn weighed<T: Send + 'static>(
         mut self,

@@ -61,3 +61,28 @@ async fn a_client_that_never_reads_holds_back_only_its_own_stream() {
         next_event(&mut unread).await.unwrap().unwrap();
     }
 }
+
+#[tokio::test]
+async fn a_flood_that_a_shutdown_ends_is_told_of_every_record_that_ran() {
+    let mut daemon = Daemon::start();
+    let records = (1..).map(|seq| record(seq, "addMarker", json!({"time": 1})));
+    let deltas = tokio_stream::iter([begin("Flood")].into_iter().chain(records));
+    let mut flood = daemon.session("s").await.stream(deltas).await.unwrap();
+    let mut told = 0;
+    let mut read = async |until| {
+        while told < until {
+            if let Event::Record(result) = next_event(&mut flood).await?.unwrap() {
+                told = result.seq;
+            }
+        }
+        Ok::<_, scened_client::Error>(())
+    };
+    read(1000).await.unwrap();
+    let (ending, status) = tokio::join!(read(u64::MAX), daemon.terminate());
+    refused(ending, Code::Unavailable, "SHUTTING_DOWN");
+    assert!(status.success());
+
+    daemon.launch();
+    let timeline = content(&daemon.session("s").await, "comp-1").await;
+    assert_eq!(timeline["markers"].as_object().unwrap().len() as u64, told);
+}

@@ -8,6 +8,7 @@ use compact_str::CompactString;
 
 use super::ledger::{Ledger, REQUEST_KEY};
 use super::runner::{Mode, Runner};
+use super::slices::Slices;
 use super::{Driver, SLICE_BYTES, block};
 use crate::document::Json;
 use crate::editor::answers::{self, Abridge};
@@ -128,11 +129,12 @@ impl Editor {
             Some(key) => Ledger::resumable(scope, turn, key).await?,
             None => turn.finish(Ok(Ledger::new(scope))).await?,
         };
-        let parser = self.parser(&ledger.scope, false);
+        let text = futures_util::stream::iter([Ok(text.into_bytes())]);
+        let slices = Slices::new(Box::pin(text), self.parser(&ledger.scope, false));
         let runner = Runner::new(ledger, mode, self.store.rules().limits);
-        let mut driver = Driver::new(session, parser, runner, entry);
+        let mut driver = Driver::new(session, runner, entry);
         driver.scratch = scratch;
-        let report = driver.run_all(&text, (!dry_run).then_some(&caller)).await;
+        let report = driver.run_all(slices, (!dry_run).then_some(&caller)).await;
         driver.batch.ticket.durable().await?;
         let mut report = report?;
         if dry_run {
@@ -148,12 +150,15 @@ impl Editor {
 }
 
 impl Driver {
-    async fn run_all(&mut self, text: &str, caller: Option<&Caller>) -> Result<Report> {
+    async fn run_all(
+        &mut self,
+        mut slices: Slices<Error>,
+        caller: Option<&Caller>,
+    ) -> Result<Report> {
         let mut collected = Collected::default();
         let mut behind = Ticket::default();
-        for slice in text.as_bytes().chunks(SLICE_BYTES) {
-            self.parser.feed(slice);
-            self.advance().await?;
+        while let Some(slice) = slices.next().await? {
+            self.work(slice, &mut slices).await?;
             self.batch
                 .outputs
                 .drain(..)
@@ -162,9 +167,8 @@ impl Driver {
             std::mem::replace(&mut behind, self.batch.ticket.clone())
                 .durable()
                 .await?;
-            tokio::task::yield_now().await;
         }
-        self.end_text().await?;
+        self.advance(slices.finish()).await?;
         self.batch
             .outputs
             .drain(..)

@@ -1,30 +1,37 @@
 //! A run on text that is still being written.
 //!
-//! The run is a task of its own, since a response that its client does not read is never
+//! The run is apart from its call, since a response that its client does not read is never
 //! polled, and must not be waiting for a turn. It hands its batches over a short queue, and
 //! stops reading text while that is full.
 
 use std::future::pending;
 use std::mem::take;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::stream::{self, BoxStream, Stream};
 use futures_util::{FutureExt, StreamExt, TryStreamExt};
-use tokio::sync::mpsc;
+use tokio::sync::{Mutex, mpsc};
+use tokio_util::task::AbortOnDropHandle;
 
 use super::ledger::{Hold, Ledger};
 use super::open::{Entry, resumed_elsewhere};
 use super::runner::{Mode, Runner};
-use super::{Batch, Driver, SLICE_BYTES};
+use super::slices::Slices;
+use super::{Batch, Driver};
 use crate::editor::feedback::Undelivered;
 use crate::editor::{Editor, Output, Scope};
 use crate::error::{Error, Result};
 use crate::id;
 use crate::store::{self, Session};
+use crate::stream::Event;
 
 /// How many slices may have run before their results are sent. Enough to keep working
 /// through a slow sync.
 const QUEUED_BATCHES: usize = 8;
+
+/// How long a call that has to end waits for the results of what is running.
+const LAST_RESULTS: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Debug, Default)]
 pub struct StreamOptions {
@@ -77,9 +84,9 @@ impl Editor {
             };
             let step_id = ledger.scope.step_id.clone();
             let runner = Runner::new(ledger, Mode::Live { echo_chat }, limits);
-            let mut driver = Driver::new(session, parser, runner, entry);
+            let mut driver = Driver::new(session, runner, entry);
             driver.batch.outputs.push(Output::Started { step_id });
-            driver.serve(text, sender).await
+            driver.serve(Slices::new(text, parser), sender).await
         });
 
         let outputs = stream::poll_fn(move |context| batches.poll_recv(context))
@@ -115,9 +122,9 @@ async fn lost_hold(session: Arc<Session>, hold: Option<Hold>) -> Error {
 }
 
 impl Driver {
-    async fn serve<E: From<Error>>(
-        mut self,
-        text: BoxStream<'static, Result<Vec<u8>, E>>,
+    async fn serve<E: From<Error> + Send + 'static>(
+        self,
+        slices: Slices<E>,
         sender: mpsc::Sender<Batch>,
     ) -> Result<(), E> {
         let lifetime = self.lifetime.clone();
@@ -129,95 +136,62 @@ impl Driver {
             }
         };
         let lost = lost_hold(self.session.clone(), self.hold.clone());
+        let unreported = Arc::new(Mutex::new(()));
+        let following = self.follow(slices, sender.clone(), unreported.clone());
+        // A task apart, so that a delta does not have all of these looked at.
+        let mut following = AbortOnDropHandle::new(tokio::spawn(following));
         tokio::select! {
-            biased;
-            () = replaced => Err(resumed_elsewhere().into()),
-            error = lifetime.ended() => Err(error.into()),
-            outcome = self.follow(text, &sender) => outcome,
-            error = lost => Err(error.into()),
+                    biased;
+                    () = replaced => Err(resumed_elsewhere().into()),
+                    error = lifetime.ended() => {
+            let _ = tokio::time::timeout(LAST_RESULTS, unreported.lock()).await;
+            Err(error.into())
         }
+                    outcome = &mut following => outcome.map_err(store::interrupted)?,
+                    error = lost => Err(error.into()),
+                    () = sender.closed() => Ok(()),
+                }
     }
 
+    /// Holds `unreported` from running records until their results are handed over.
     async fn follow<E: From<Error>>(
-        &mut self,
-        text: BoxStream<'static, Result<Vec<u8>, E>>,
-        sender: &mpsc::Sender<Batch>,
+        mut self,
+        mut slices: Slices<E>,
+        sender: mpsc::Sender<Batch>,
+        unreported: Arc<Mutex<()>>,
     ) -> Result<(), E> {
+        let sender = &sender;
         self.hand_over(sender).await;
-        let mut text = text.fuse();
-        // The bytes fed since the last turn.
-        let mut fed = 0;
-        loop {
-            // Deltas that have already arrived share a turn and a sync.
-            let delta = match text.next().now_or_never() {
-                Some(delta) => delta,
-                None => {
-                    self.work(sender, take(&mut fed)).await?;
-                    tokio::select! {
-                        biased;
-                        delta = text.next() => delta,
-                        () = sender.closed() => None,
-                    }
-                }
-            };
-            let delta = match delta {
-                Some(Ok(delta)) => delta,
-                Some(Err(error)) => {
-                    return self
-                        .work(sender, fed)
-                        .await
-                        .map_err(E::from)
-                        .and(Err(error));
-                }
-                None => break,
-            };
-            // An empty delta counts too, so that a flood of them cannot keep the thread.
-            fed += 1;
-            for slice in delta.chunks(SLICE_BYTES) {
-                self.parser.feed(slice);
-                fed += slice.len();
-                if fed >= SLICE_BYTES {
-                    self.work(sender, take(&mut fed)).await?;
-                }
-                if sender.is_closed() {
-                    return Ok(());
-                }
+        while let Some(slice) = slices.next().await? {
+            if sender.is_closed() {
+                return Ok(());
             }
-            if fed >= SLICE_BYTES {
-                self.work(sender, take(&mut fed)).await?;
-            }
+            let _unreported = unreported.lock().await;
+            let outcome = self.work(slice, &mut slices).await;
+            self.hand_over(sender).await;
+            outcome?;
         }
-        self.work(sender, fed).await?;
 
         // A cancelled call ends its text as a finished one does, but its outputs are dropped.
         tokio::task::yield_now().await;
         if sender.is_closed() {
             return Ok(());
         }
-        let finished = self.finish().await;
+        let _unreported = unreported.lock().await;
+        let finished = self.finish(slices.finish()).await;
         self.hand_over(sender).await;
         Ok(finished?)
     }
 
-    /// Runs the text that was `fed`, and lets others have the thread if there was much of it.
-    async fn work(&mut self, sender: &mpsc::Sender<Batch>, fed: usize) -> Result<()> {
-        let outcome = self.advance().await;
-        self.hand_over(sender).await;
-        if fed >= SLICE_BYTES {
-            tokio::task::yield_now().await;
-        }
-        outcome
-    }
-
     async fn hand_over(&mut self, sender: &mpsc::Sender<Batch>) {
         if !self.batch.outputs.is_empty() {
-            // If nobody is there to read it, the run ends at its next look.
+            // If nobody is there to read it, the run is interrupted.
             let _ = sender.send(take(&mut self.batch)).await;
         }
     }
 
-    async fn finish(&mut self) -> Result<()> {
-        self.end_text().await?;
+    async fn finish(&mut self, last: Vec<Event>) -> Result<()> {
+        self.advance(last).await?;
         let summary = self.conclude(|runner, transaction| {
             let run_id = runner.ledger.run_id;
             Undelivered::update(transaction, |undelivered| undelivered.forget_run(run_id))?;

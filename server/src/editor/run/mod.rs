@@ -11,7 +11,9 @@ mod live;
 mod open;
 mod ownership;
 mod runner;
+mod slices;
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 pub use complete::Source;
@@ -21,14 +23,18 @@ pub(super) use open::OpenRuns;
 use super::{Editor, Output, Scope, tools};
 use crate::error::{Code, Error, Result};
 use crate::journal::Ticket;
-use crate::store::{Lifetime, Scratch, Session, State, Transaction, Turn, weighed};
+use crate::store::{HEAVY_BYTES, Lifetime, Scratch, Session, State, Transaction, Turn, weighed};
 use crate::stream::{Event, Options, Parser};
 use ledger::Hold;
 use open::Entry;
 use runner::Runner;
+use slices::{Slice, Slices};
 
-/// The text that one turn works through: about a hundred records, or a millisecond.
-const SLICE_BYTES: usize = 16 << 10;
+/// The text that one turn works through: about two hundred records.
+const SLICE_BYTES: usize = 32 << 10;
+
+/// What running a record weighs, besides its text.
+const RECORD_WEIGHT: usize = 4 << 10;
 
 /// Where a run's transactions go.
 enum Desk {
@@ -72,7 +78,6 @@ struct Driver {
     hold: Option<Hold>,
     /// Of the last turn. Nothing more may run if that failed.
     ticket: Ticket,
-    parser: Parser,
     /// Out only while it works, perhaps on another thread.
     runner: Option<Box<Runner>>,
     scratch: Option<Box<Scratch>>,
@@ -97,14 +102,13 @@ impl Editor {
 }
 
 impl Driver {
-    fn new(session: Arc<Session>, parser: Parser, runner: Runner, entry: Option<Entry>) -> Self {
+    fn new(session: Arc<Session>, runner: Runner, entry: Option<Entry>) -> Self {
         Self {
             lifetime: session.lifetime(),
             session,
             entry,
             hold: runner.ledger.hold.clone(),
             ticket: Ticket::default(),
-            parser,
             runner: Some(Box::new(runner)),
             scratch: None,
             batch: Batch::default(),
@@ -135,22 +139,34 @@ impl Driver {
         }
     }
 
-    /// Runs what the text so far completes, in one turn.
-    async fn advance(&mut self) -> Result<()> {
-        let mut next = self.parser.next();
-        // Most deltas are a few letters of prose, or of a record, and need no turn.
-        while let Some(Event::Prose(text)) = next {
-            self.batch.outputs.push(Output::Chat(text));
-            next = self.parser.next();
+    /// Runs a slice. If more text is waiting, that is parsed meanwhile, and others get the thread.
+    async fn work<E>(&mut self, slice: Slice, slices: &mut Slices<E>) -> Result<()> {
+        if !slice.is_full() {
+            return self.advance(slice.events).await;
         }
-        if next.is_none() {
+        let read_ahead = async {
+            slices.read_ahead();
+            tokio::task::yield_now().await;
+        };
+        tokio::join!(biased; self.advance(slice.events), read_ahead).0
+    }
+
+    /// Runs `events` in one turn.
+    async fn advance(&mut self, events: Vec<Event>) -> Result<()> {
+        let mut events = VecDeque::from(events);
+        // Prose needs no turn.
+        let is_prose = |event: &mut Event| matches!(event, Event::Prose(_));
+        while let Some(Event::Prose(text)) = events.pop_front_if(is_prose) {
+            self.batch.outputs.push(Output::Chat(text));
+        }
+        if events.is_empty() {
             return Ok(());
         }
         let mut desk = self.desk().await?;
         let mut runner = self.take_runner()?;
         runner.return_to(desk.state());
         let mut outcome = Ok(());
-        while let Some(event) = next.filter(|_| outcome.is_ok()) {
+        while let Some(event) = events.pop_front().filter(|_| outcome.is_ok()) {
             if let (Desk::Session(turn), Some((scene_id, base))) =
                 (&mut desk, runner.base_of(&event))
                 && let Err(error) = turn.recall(&scene_id, base).await
@@ -160,25 +176,22 @@ impl Driver {
                 outcome = Err(error);
                 break;
             }
-            let bytes = runner.weight(desk.state(), &event);
-            (runner, desk, outcome) = weighed(bytes, move || {
-                let outcome = runner.handle(&mut desk, event);
-                Ok((runner, desk, outcome))
+            let bytes = runner.weight(desk.state(), &event) + events.len() * RECORD_WEIGHT;
+            (runner, desk, events, outcome) = weighed(bytes, move || {
+                let outcome = if bytes > HEAVY_BYTES {
+                    runner.handle_burst(&mut desk, event, &mut events)
+                } else {
+                    runner.handle(&mut desk, event)
+                };
+                Ok((runner, desk, events, outcome))
             })
             .await?;
-            next = self.parser.next();
         }
         runner.leave(desk.state());
         self.batch.outputs.append(&mut runner.outputs);
         self.runner = Some(runner);
         self.put_away(desk);
         outcome
-    }
-
-    /// Runs what the end of the text completes.
-    async fn end_text(&mut self) -> Result<()> {
-        self.parser.finish();
-        self.advance().await
     }
 
     /// Lets `conclude` end the run, in a last transaction.

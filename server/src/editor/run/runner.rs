@@ -1,5 +1,7 @@
 //! Turns each parser event into commits and outputs. It never waits.
 
+use std::collections::VecDeque;
+
 use compact_str::CompactString;
 
 use super::Desk;
@@ -86,6 +88,24 @@ impl Runner {
         let args = tools::args_with_base(record)?;
         let args = self.block.as_ref()?.results.resolve(args).ok()?;
         tools::base_of(&record.tool, &args).map(|(scene_id, base)| (scene_id.into(), base))
+    }
+
+    /// Handles `first` and then `rest`, up to an event that has a [base](Self::base_of) to recall.
+    pub fn handle_burst(
+        &mut self,
+        desk: &mut Desk,
+        first: Event,
+        rest: &mut VecDeque<Event>,
+    ) -> Result<()> {
+        let _burst = match desk {
+            Desk::Session(turn) => Some(turn.burst()),
+            Desk::DryRun(_) => None,
+        };
+        self.handle(desk, first)?;
+        while let Some(event) = rest.pop_front_if(|event| self.base_of(event).is_none()) {
+            self.handle(desk, event)?;
+        }
+        Ok(())
     }
 
     /// An error ends the run. What goes wrong with the text is only output.
