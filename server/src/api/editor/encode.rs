@@ -5,8 +5,9 @@ use scened_proto::stream_editor_response::{Event, Started};
 
 use crate::api::encode::MESSAGE_BYTES;
 use crate::api::json::Form;
+use crate::document::to_text;
 use crate::editor::{
-    BlockSummary, Output, Problem, RecordResult, Report, RunSummary, Status, StreamListing,
+    BlockSummary, Output, Problem, RecordResult, Report, RunSummary, Status, StreamListing, Tool,
 };
 use crate::timeline::Entities;
 
@@ -44,6 +45,15 @@ pub fn report(report: Report, as_value: bool) -> proto::RunEditorStreamResponse 
         response.records_truncated = true;
     }
     response
+}
+
+pub fn tool(tool: &Tool) -> proto::Tool {
+    proto::Tool {
+        name: tool.name.to_owned(),
+        description: tool.description.to_owned(),
+        input_schema_json: to_text(&(tool.input_schema)()),
+        streamable: tool.streamable,
+    }
 }
 
 pub fn listing(stream: StreamListing) -> proto::SceneStream {

@@ -3,6 +3,7 @@
 mod encode;
 
 use std::mem::take;
+use std::sync::LazyLock;
 
 use futures_util::stream::{self, BoxStream};
 use futures_util::{StreamExt, TryStreamExt};
@@ -17,7 +18,7 @@ use super::encode::{MESSAGE_BYTES, fitting};
 use super::gate::ReadOnly;
 use super::json::{Form, form};
 use super::status;
-use crate::document::to_text;
+
 use crate::editor::{self, Direction, Editor, Protocol, Scope, Source, StreamOptions};
 use crate::render::{self, Export, ExportFormat, ImageFormat, Still};
 use crate::store::weighed;
@@ -94,8 +95,10 @@ impl EditorService for Editor {
         &self,
         request: Request<proto::RunEditorStreamRequest>,
     ) -> Answer<proto::RunEditorStreamResponse> {
-        let mut request = request.into_inner();
-        let (caller, scope) = (request.caller()?, scope!(request));
+        let request = request.into_inner();
+        let (caller, mut request) =
+            weighed(request.encoded_len(), || Ok((request.caller()?, request))).await?;
+        let scope = scope!(request);
         let source = match request.source {
             Some(run_editor_stream_request::Source::Text(text)) => Source::Text(text),
             Some(run_editor_stream_request::Source::Scene(name)) => Source::Scene(name),
@@ -139,13 +142,9 @@ impl EditorService for Editor {
         &self,
         _: Request<proto::ListToolsRequest>,
     ) -> Answer<proto::ListToolsResponse> {
-        let tools = editor::tools().iter().map(|tool| proto::Tool {
-            name: tool.name.to_owned(),
-            description: tool.description.to_owned(),
-            input_schema_json: to_text(&(tool.input_schema)()),
-            streamable: tool.streamable,
-        });
-        let tools = tools.collect();
+        static TOOLS: LazyLock<Vec<proto::Tool>> =
+            LazyLock::new(|| editor::tools().iter().map(encode::tool).collect());
+        let tools = TOOLS.clone();
         Ok(Response::new(proto::ListToolsResponse { tools }))
     }
 
