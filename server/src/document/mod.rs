@@ -34,6 +34,9 @@ pub use touch::{Touch, touches};
 
 use crate::error::Result;
 
+/// How many scenes may lie below another that embeds them.
+pub const DEEPEST_NESTING: usize = 8;
+
 /// A scene's content. Plain [`Json`] is the default; a schema may choose a typed document
 /// whose JSON is a view.
 pub trait Document: Any + Send + Sync {

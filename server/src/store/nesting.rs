@@ -4,8 +4,8 @@
 use foldhash::{HashMap, HashSet};
 
 use super::{Event, EventKind, Rules, Scene, State};
+use crate::document::DEEPEST_NESTING;
 use crate::error::{Code, Error, Result};
-use crate::timeline::DEEPEST_NESTING;
 
 /// Checks the scenes that `events` changed, as they are in `state`.
 pub(super) fn check(state: &State, rules: &Rules, events: &[Event]) -> Result<()> {

@@ -39,9 +39,6 @@ use view::{Overlay, Writer};
 
 pub const SCHEMA: &str = "scened.timeline.v1";
 
-/// How many compositions may lie below another.
-pub const DEEPEST_NESTING: usize = 8;
-
 /// A composition with its indexes. It reads as a [`Composition`], and clones in constant time.
 #[derive(Clone, Debug)]
 pub struct Timeline {

@@ -16,9 +16,10 @@ mod track;
 pub use curves::smoothstep;
 pub use frame::Frame;
 
+use super::Timeline;
 use super::model::{self, Clip, Id, Track, TrackType};
 use super::wiring::Wiring;
-use super::{DEEPEST_NESTING, Timeline};
+use crate::document::DEEPEST_NESTING;
 use crate::error::{Code, Error, Result, quoted};
 use frame::{Content, Effect, Layer, Mask};
 use placement::Placement;

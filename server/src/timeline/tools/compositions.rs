@@ -6,9 +6,10 @@ use super::arguments::non_blank;
 use super::lookup::{not_found, refused};
 use super::reply::{list, or_null};
 use super::*;
+use crate::document::DEEPEST_NESTING;
+use crate::timeline::Timeline;
 use crate::timeline::transaction::new_id;
 use crate::timeline::view::{Part, numbers};
-use crate::timeline::{DEEPEST_NESTING, Timeline};
 
 numbers! {
     SideOrZero: integer(0, 16_384);
