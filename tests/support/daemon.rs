@@ -30,6 +30,8 @@ pub struct Daemon {
     pub output: Option<Lines<BufReader<ChildStdout>>>,
     /// `None` if it runs on files.
     pub database: Option<Database>,
+    /// A command that later launches go through, and that has to become the server.
+    pub launcher: String,
     process: Option<Child>,
     home: TempDir,
     flags: Vec<String>,
@@ -79,6 +81,7 @@ impl Daemon {
             home: TempDir::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap(),
             flags: flags.iter().map(|flag| flag.to_string()).collect(),
             ulimits: String::new(),
+            launcher: String::new(),
         }
     }
 
@@ -103,8 +106,9 @@ impl Daemon {
             .create(true)
             .append(true)
             .open(self.home.path().join("log"));
+        let script = format!("{}exec {} \"$@\"", self.ulimits, self.launcher);
         let mut process = Command::new("sh")
-            .args(["-c", &format!("{}exec \"$@\"", self.ulimits), "sh", BINARY])
+            .args(["-c", &script, "sh", BINARY])
             .args(["serve", "--listen", address])
             .arg(
                 self.database

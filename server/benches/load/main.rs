@@ -17,6 +17,11 @@ mod wide;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
+/// `etcd` names `etcd_writes` too.
+fn is_named(scenario: &str, name: &str) -> bool {
+    scenario == name || scenario.split('_').next() == Some(name)
+}
+
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
     let names: Vec<String> = std::env::args()
@@ -25,7 +30,7 @@ async fn main() {
         .collect();
     macro_rules! scenarios {
         ($($module:ident::$name:ident),*) => {$(
-            if names.is_empty() || names.iter().any(|name| name == stringify!($name)) {
+            if names.is_empty() || names.iter().any(|name| is_named(stringify!($name), name)) {
                 println!("\n{}", stringify!($name));
                 $module::$name().await;
             }
@@ -46,7 +51,12 @@ async fn main() {
         clients::layer,
         clients::subcommands,
         wide::wide,
-        etcd::etcd,
+        etcd::etcd_writes,
+        etcd::etcd_reads,
+        etcd::etcd_watchers,
+        etcd::etcd_streams,
+        etcd::slow_disk,
+        etcd::threads,
         postgres::postgres
     );
 }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::time::{Duration, Instant};
 
 use scened_client::proto::patch_scene_request::PatchForm;
-use scened_client::proto::{PatchMode, PatchSceneRequest};
+use scened_client::proto::{GetSceneRequest, PatchMode, PatchSceneRequest};
 use scened_client::{Client, Session};
 use tokio::task::JoinSet;
 
@@ -134,6 +134,15 @@ pub fn patch_request(session_id: &str, round: usize) -> PatchSceneRequest {
         agent_id: "agent".to_owned(),
         mode: PatchMode::ShallowMerge.into(),
         patch_form: Some(PatchForm::PatchJson(payload(round))),
+        ..Default::default()
+    }
+}
+
+pub fn read_request(session_id: &str) -> GetSceneRequest {
+    GetSceneRequest {
+        session_id: session_id.to_owned(),
+        scene_id: SCENE.to_owned(),
+        history_limit: Some(0),
         ..Default::default()
     }
 }

@@ -2,8 +2,8 @@
 
 use std::time::{Duration, Instant};
 
+use scened_client::proto::WatchView;
 use scened_client::proto::stream_editor_response::Event;
-use scened_client::proto::{GetSceneRequest, WatchView};
 use serde_json::json;
 use tokio::task::JoinSet;
 use tokio_stream::wrappers::ReceiverStream;
@@ -31,12 +31,7 @@ pub async fn reads() {
     seed(&client, "s", 64, &json!({"status": "-".repeat(187)})).await;
     let stub = client.scenes();
     let read = move |caller, _| {
-        let request = GetSceneRequest {
-            session_id: format!("s-{caller}"),
-            scene_id: SCENE.to_owned(),
-            history_limit: Some(0),
-            ..Default::default()
-        };
+        let request = read_request(&format!("s-{caller}"));
         let mut stub = stub.clone();
         async move { drop(stub.get_scene(request).await.unwrap()) }
     };

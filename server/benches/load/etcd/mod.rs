@@ -9,8 +9,9 @@ use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use bytes::Bytes;
+use futures_util::future::join_all;
 use prost::Message;
-use scened_client::proto::{GetSceneRequest, WatchScenesRequest};
+use scened_client::proto::WatchScenesRequest;
 use serde_json::json;
 use tokio::task::JoinSet;
 
@@ -19,6 +20,7 @@ use self::wire::Rpc;
 use crate::daemon::Daemon;
 use crate::measure::*;
 
+const GET: &str = "/scened.v1.SceneService/GetScene";
 const PATCH: &str = "/scened.v1.SceneService/PatchScene";
 
 /// Both servers, each holding 200 bytes under each of `names`: keys there, sessions here.
@@ -26,11 +28,20 @@ struct Pair {
     etcd: Etcd,
     daemon: Daemon,
     names: Arc<[String]>,
+    /// How many the callers share.
+    connections: usize,
 }
 
 impl Pair {
     async fn start(names: usize) -> Self {
-        let (etcd, daemon) = (Etcd::start().await, Daemon::start());
+        Self::start_under("", names).await
+    }
+
+    /// `launcher` is a command that becomes the one after it.
+    async fn start_under(launcher: &str, names: usize) -> Self {
+        let (etcd, mut daemon) = (Etcd::start(launcher).await, Daemon::stopped(&[]));
+        daemon.launcher = launcher.to_owned();
+        daemon.launch();
         let content = json!({"progress": 1_000_000_000, "status": "-".repeat(165)});
         let sessions = seed(&daemon.client().await, "s", names, &content).await;
         let names: Arc<[_]> = sessions.iter().map(|it| it.id().to_owned()).collect();
@@ -42,6 +53,7 @@ impl Pair {
             etcd,
             daemon,
             names,
+            connections: 1,
         }
     }
 
@@ -53,10 +65,11 @@ impl Pair {
         callers: usize,
         request: fn(&str, usize) -> M,
     ) -> Figures {
-        let (rpc, names) = (Rpc::connect(address, path).await, self.names.clone());
+        let rpcs = join_all((0..self.connections).map(|_| Rpc::connect(address, path))).await;
+        let names = self.names.clone();
         let call = move |caller: usize, round| {
-            rpc.clone()
-                .call(request(&names[caller % names.len()], round))
+            let rpc = rpcs[caller % rpcs.len()].clone();
+            rpc.call(request(&names[caller % names.len()], round))
         };
         drive(pid, callers, BRIEF, call).await
     }
@@ -73,6 +86,44 @@ impl Pair {
         self.calls(self.theirs(), rival::PUT, callers, rival::put)
             .await
     }
+
+    async fn patches(&self, callers: usize) -> Figures {
+        self.calls(self.ours(), PATCH, callers, patch_request).await
+    }
+
+    async fn ranges(&self, callers: usize) -> Figures {
+        let range = |key: &str, _| Key { key: key.into() };
+        self.calls(self.theirs(), rival::RANGE, callers, range)
+            .await
+    }
+
+    async fn gets(&self, callers: usize) -> Figures {
+        self.calls(self.ours(), GET, callers, |session_id, _| {
+            read_request(session_id)
+        })
+        .await
+    }
+
+    async fn compare_writes(&self, callers: usize) {
+        let title = format!("Writes by {callers} to {}", self.names.len());
+        compare(&title, async || {
+            (self.puts(callers).await, self.patches(callers).await)
+        })
+        .await;
+    }
+
+    async fn compare_records(&self) {
+        compare("Records on one stream, against writes by 64", async || {
+            let mut daemon = Daemon::stopped(&[]);
+            daemon.launcher = self.daemon.launcher.clone();
+            daemon.launch();
+            (
+                self.puts(64).await,
+                streams::records(&daemon, 100_000, 2048).await,
+            )
+        })
+        .await;
+    }
 }
 
 /// Prints the middle one of several runs, by the ratio of its rates.
@@ -87,43 +138,40 @@ async fn compare(title: &str, in_turn: impl AsyncFnMut() -> (Figures, Figures)) 
     );
 }
 
-pub async fn etcd() {
+pub async fn etcd_writes() {
     let pair = Pair::start(1).await;
     let [theirs, ours] = [pair.theirs(), pair.ours()].map(|(_, pid)| memory(pid, "VmRSS"));
     println!("  Idle memory: etcd {theirs:.1} MiB, scened {ours:.1} MiB");
     drop(pair);
 
     for (callers, names) in [(1, 1), (64, 64), (64, 1), (256, 256), (256, 1)] {
-        let pair = Pair::start(names).await;
-        let patches = async || pair.calls(pair.ours(), PATCH, callers, patch_request).await;
-        let title = format!("Writes by {callers} to {names}");
-        compare(&title, async || (pair.puts(callers).await, patches().await)).await;
+        Pair::start(names).await.compare_writes(callers).await;
     }
+}
 
+pub async fn etcd_reads() {
     let pair = Pair::start(64).await;
     compare("Reads by 64", async || {
-        let range = |key: &str, _| Key { key: key.into() };
-        let get = |session_id: &str, _| GetSceneRequest {
-            session_id: session_id.into(),
-            scene_id: SCENE.into(),
-            history_limit: Some(0),
-            ..Default::default()
-        };
-        (
-            pair.calls(pair.theirs(), rival::RANGE, 64, range).await,
-            pair.calls(pair.ours(), "/scened.v1.SceneService/GetScene", 64, get)
-                .await,
-        )
+        (pair.ranges(64).await, pair.gets(64).await)
     })
     .await;
+}
+
+pub async fn etcd_watchers() {
     compare("Deliveries to 1,000 watchers", deliveries).await;
-    compare("Records on one stream, against writes by 64", async || {
-        (pair.puts(64).await, streams::records(100_000, 2048).await)
-    })
-    .await;
+}
+
+pub async fn etcd_streams() {
+    let pair = Pair::start(64).await;
+    pair.compare_records().await;
     compare(
         "Closing brace to durable result, against writes by 1",
-        async || (pair.puts(1).await, streams::records(5000, 1).await),
+        async || {
+            (
+                pair.puts(1).await,
+                streams::records(&Daemon::start(), 5000, 1).await,
+            )
+        },
     )
     .await;
     drop(pair);
@@ -135,6 +183,44 @@ pub async fn etcd() {
     .await;
     let cores = crowd.per_second * crowd.cpu.as_secs_f64();
     println!("  1,000 streams of 100 tokens a second: {cores:.2} cores\n    scened  {crowd}");
+}
+
+/// A connection stays on one thread, so it takes several to use more.
+pub async fn threads() {
+    for threads in [1, 2, 4] {
+        println!("  --threads {threads}, 8 connections");
+        let mut pair = Pair::start_under(&format!("env SCENED_THREADS={threads}"), 256).await;
+        pair.connections = 8;
+        pair.compare_writes(256).await;
+    }
+}
+
+/// As on a disk that takes 5 ms to sync. It needs `strace`.
+pub async fn slow_disk() {
+    const DELAYING: &str = "strace --daemonize --follow-forks --seccomp-bpf --output=/dev/null \
+                            --trace=fsync,fdatasync --inject=fsync,fdatasync:delay_exit=5ms";
+    for callers in [1, 64, 256] {
+        Pair::start_under(DELAYING, callers)
+            .await
+            .compare_writes(callers)
+            .await;
+    }
+    let pair = Pair::start_under(DELAYING, 64).await;
+    pair.compare_records().await;
+    // The writer has the first name, and the reader the second.
+    let get = |_: &str, _| read_request("s-1");
+    let range = |_: &str, _| Key { key: "s-1".into() };
+    compare("Reads by 1, while another name is written", async || {
+        (
+            tokio::join!(
+                pair.calls(pair.theirs(), rival::RANGE, 1, range),
+                pair.puts(1)
+            )
+            .0,
+            tokio::join!(pair.calls(pair.ours(), GET, 1, get), pair.patches(1)).0,
+        )
+    })
+    .await;
 }
 
 async fn deliveries() -> (Figures, Figures) {

@@ -55,11 +55,13 @@ pub struct Etcd {
 }
 
 impl Etcd {
-    pub async fn start() -> Self {
+    pub async fn start(launcher: &str) -> Self {
         let ports = [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
         let [address, peers] = ports.map(|port| port.local_addr().unwrap().to_string());
         let data = TempDir::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
-        let process = Command::new("etcd")
+        let process = Command::new("env")
+            .args(launcher.split_whitespace())
+            .arg("etcd")
             .arg("--data-dir")
             .arg(data.path())
             .arg(format!("--listen-client-urls=http://{address}"))
@@ -69,7 +71,7 @@ impl Etcd {
             .arg(format!("--initial-cluster=default=http://{peers}"))
             .stderr(Stdio::null())
             .spawn()
-            .expect("etcd is not on the PATH");
+            .unwrap();
         let etcd = Self {
             address,
             process,
@@ -86,7 +88,7 @@ impl Etcd {
             }
             tokio::time::sleep(Duration::from_millis(100)).await;
         }
-        panic!("etcd did not start");
+        panic!("etcd did not start; is it on the PATH?");
     }
 
     pub fn pid(&self) -> u32 {

@@ -47,9 +47,8 @@ async fn result(answers: &mut Answers) {
 }
 
 /// Sends each record of a block as a delta, with at most `ahead` of them unanswered.
-pub async fn records(count: usize, ahead: usize) -> Figures {
-    let daemon = Daemon::start();
-    let (mut requests, mut answers) = open(connect(&daemon).await, "s".into()).await;
+pub async fn records(daemon: &Daemon, count: usize, ahead: usize) -> Figures {
+    let (mut requests, mut answers) = open(connect(daemon).await, "s".into()).await;
     let lines = block(count);
     requests.send(&delta(lines[0].as_bytes()));
     let (stopwatch, mut sent, mut waits) = (Stopwatch::start(daemon.pid()), Vec::new(), Vec::new());
@@ -67,7 +66,8 @@ pub async fn records(count: usize, ahead: usize) -> Figures {
 /// A session and a stream for each of `count` models, which write 100 four-byte tokens a
 /// second. A wait starts when the closing brace was due, so falling behind shows.
 pub async fn crowd(count: usize) -> Figures {
-    const RECORDS: usize = 16;
+    // Long enough for a checkpoint of every session.
+    const RECORDS: usize = 48;
     const TOKEN_BYTES: usize = 4;
     const TICKS_PER_TOKEN: usize = 10;
     const TICK: Duration = Duration::from_millis(1);
