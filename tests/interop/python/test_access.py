@@ -1,8 +1,11 @@
 """Secrets, tokens and TLS."""
 
+import re
+import sys
+
 import grpc
 import pytest
-from helpers import block, markers, refused, run
+from helpers import ROOT, block, markers, refused, run
 
 import scened
 
@@ -48,6 +51,16 @@ def test_credentials(server, connect, monkeypatch):
     assert codes() == ["PERMISSION_DENIED", "PERMISSION_DENIED", "OK", "OK"]
     with refused("INVALID_TOKEN"):
         codes(token="two\nlines")
+
+
+def test_the_token_of_the_manual(server, connect):
+    [example] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/operations.md").read_text(), re.S)
+    program = f"import os, time, jwt\n{example}print(token, end='')"
+    minted = run(sys.executable, "-c", program, SCENED_SECRET=SECRET)
+    session = connect(server.address, token=minted).session("chat-1")
+    assert session.list() == []
+    with refused("READ_ONLY"):
+        session.create("doc")
 
 
 def test_a_stream_that_is_refused_as_it_sends_says_why(server, connect):
