@@ -63,7 +63,8 @@ def direct(client: scened.Client, options: argparse.Namespace) -> scened.RunSumm
                     print(f"  ! {message}")
         summary = stream.finish()
         print(f"\n-- {summary.executed} ran, {summary.failed + summary.skipped} did not")
-        if not summary.warning:
+        # A reply in the wrong fence has no failed record to warn of, but it has feedback.
+        if not summary.warning and (summary.executed or not summary.feedback):
             break
         messages.append({"role": "user", "content": summary.feedback})
     return summary
