@@ -55,7 +55,6 @@ impl Config {
 
 impl Default for Config {
     fn default() -> Self {
-        let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
         Self {
             listen: (Ipv4Addr::LOCALHOST, 50051).into(),
             data_dir: "scened-data".into(),
@@ -64,8 +63,7 @@ impl Default for Config {
             allow_anonymous: false,
             allowed_origins: Vec::new(),
             tls: None,
-            // One core is left for the journal's upkeep and for heavy work.
-            threads: NonZero::new(cores - 1).unwrap_or(NonZero::<usize>::MIN),
+            threads: std::thread::available_parallelism().unwrap_or(NonZero::<usize>::MIN),
             keep_alive: Duration::from_secs(30),
             max_request_bytes: 64 << 20,
             max_record_bytes: crate::stream::Options::default().record_limit,

@@ -87,7 +87,7 @@ impl Connector {
 
     async fn speak_http(
         &self,
-        socket: impl AsyncRead + AsyncWrite + Unpin + 'static,
+        socket: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
     ) -> Result<(), BoxError> {
         let routes = TowerToHyperService::new(self.routes.clone());
         let socket = Socket::new(socket);

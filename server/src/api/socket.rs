@@ -8,11 +8,12 @@ use std::future::poll_fn;
 use std::io;
 use std::pin::{Pin, pin};
 use std::sync::Arc;
-use std::task::{Context, Poll, ready};
+use std::task::{Context, Poll, Waker, ready};
 
 use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, BufWriter, ReadBuf, Take};
 use tokio::runtime::Handle;
+use tokio::task::yield_now;
 
 /// A few dozen small calls.
 const READ_BYTES: u64 = 10 << 10;
@@ -35,27 +36,30 @@ impl<S> Clone for Socket<S> {
     }
 }
 
-impl<S: AsyncRead + AsyncWrite + Unpin> Socket<S> {
+impl<S: AsyncRead + AsyncWrite + Unpin + Send + 'static> Socket<S> {
     pub fn new(socket: S) -> Self {
         let buffered = BufWriter::with_capacity(WRITE_BYTES, socket);
         Self {
-            shared: Arc::new(buffered.take(0).into()),
+            shared: Arc::new(buffered.take(READ_BYTES).into()),
             is_http2: None,
         }
     }
 
-    /// Runs the `connection` that uses this socket. Each poll is a round.
+    /// Runs the `connection` that uses this socket, on a runtime of one thread.
     pub async fn drive<T>(&self, connection: impl Future<Output = T>) -> io::Result<T> {
         let (mut connection, mut has_given_way) = (pin!(connection), false);
         let runtime = Handle::current().metrics();
         poll_fn(|context| {
-            // Calls that another thread has woken would else run one between each two rounds.
+            // Calls that another thread has woken would else run one between each two writes.
             has_given_way = !has_given_way && runtime.global_queue_depth() > 0;
-            if has_given_way {
-                return give_way(context);
+            if has_given_way && pin!(yield_now()).poll(context).is_pending() {
+                return Poll::Pending;
             }
-            self.shared.lock().set_limit(READ_BYTES);
+            let may_read = self.shared.lock().limit() > 0;
             let outcome = connection.as_mut().poll(context);
+            if may_read {
+                self.allow_next_read(context.waker());
+            }
             // A connection that ends well has shut its socket down, and so flushed it. One that
             // fails is not kept for a client that does not read.
             match Pin::new(self.shared.lock().get_mut()).poll_flush(context) {
@@ -65,12 +69,19 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Socket<S> {
         })
         .await
     }
-}
 
-/// Has the task polled again after the others that are ready.
-fn give_way<T>(context: &mut Context<'_>) -> Poll<T> {
-    let _ = pin!(tokio::task::yield_now()).poll(context);
-    Poll::Pending
+    /// After a full read, the next waits in line behind the calls that this one brought.
+    fn allow_next_read(&self, connection: &Waker) {
+        let mut socket = self.shared.lock();
+        if socket.limit() > 0 {
+            return socket.set_limit(READ_BYTES);
+        }
+        let (socket, connection) = (self.shared.clone(), connection.clone());
+        tokio::spawn(async move {
+            socket.lock().set_limit(READ_BYTES);
+            connection.wake();
+        });
+    }
 }
 
 impl<S: AsyncRead + AsyncWrite + Unpin> AsyncRead for Socket<S> {
@@ -81,7 +92,8 @@ impl<S: AsyncRead + AsyncWrite + Unpin> AsyncRead for Socket<S> {
     ) -> Poll<io::Result<()>> {
         let mut socket = self.shared.lock();
         if socket.limit() == 0 {
-            return give_way(context);
+            // `allow_next_read` wakes the connection.
+            return Poll::Pending;
         }
         ready!(Pin::new(&mut *socket).poll_read(context, buffer))?;
         drop(socket);

@@ -1,7 +1,7 @@
 //! The threads that serve connections.
 //!
-//! Each has a runtime of its own, and a connection stays on one. A call then runs from its
-//! socket to its sync without changing threads, which is the largest cost that can be avoided.
+//! Each has a runtime of its own, and a connection stays on one. A call then never changes
+//! threads, which is the largest cost that can be avoided.
 
 use std::io;
 use std::net::TcpStream;
@@ -38,6 +38,10 @@ impl Workers {
         for _ in 0..config.threads.get() {
             let runtime = Builder::new_current_thread()
                 .enable_all()
+                // Answers whose sync has ended take turns with new calls, and leave a few dozen
+                // at a time, so that their clients go on while the rest are made.
+                .global_queue_interval(2)
+                .event_interval(24)
                 .max_blocking_threads(64)
                 .build()?;
             workers.push(Worker {
