@@ -101,7 +101,9 @@ impl Document for Json {
     }
 
     fn to_text(&self) -> String {
-        to_text(self)
+        let mut text = String::with_capacity(self.text_len());
+        self.write(&mut text);
+        text
     }
 
     fn share(&self) -> Box<dyn Document> {

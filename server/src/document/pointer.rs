@@ -65,7 +65,8 @@ impl Pointer {
 
     /// The keys and indexes from the root down, unescaped.
     pub fn tokens(&self) -> impl Iterator<Item = Cow<'_, str>> {
-        self.0.split('/').skip(1).map(unescape)
+        // Unlike a lone character, a list is looked for without a call, which suits short text.
+        self.0.split(['/']).skip(1).map(unescape)
     }
 
     /// The parent and the last token; `None` at the root.
@@ -89,7 +90,7 @@ impl Pointer {
 }
 
 fn unescape(token: &str) -> Cow<'_, str> {
-    if token.contains('~') {
+    if token.contains(['~']) {
         token.replace("~1", "/").replace("~0", "~").into()
     } else {
         token.into()

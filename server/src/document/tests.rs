@@ -28,6 +28,12 @@ fn numbers_and_keys_survive_as_written() {
 }
 
 #[test]
+fn its_own_text_is_that_of_serde_json() {
+    let text = r#"{"\"\n":["\u0000\\/é\u007f",-0.0,1e300,1e-7,true,false,null,[],{}],"":""}"#;
+    assert_eq!(parse(text).to_text(), to_text(&parse(text)));
+}
+
+#[test]
 fn an_integer_is_never_rounded() {
     for rounded in [
         "18446744073709551617",

@@ -1,7 +1,8 @@
 //! [`Json`] to and from text, with every number exact.
 
 use std::cell::Cell;
-use std::{fmt, io};
+use std::fmt::{self, Write};
+use std::io;
 
 use compact_str::CompactString;
 use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
@@ -167,14 +168,56 @@ impl Serialize for Json {
     }
 }
 
-/// The length of `text` as a JSON string, quotes included.
-pub(super) fn string_len(text: &str) -> usize {
+impl Json {
+    /// Adds what [`to_text`] gives. serde_json would go through each string byte by byte.
+    pub(super) fn write(&self, out: &mut String) {
+        let separate = |out: &mut String, index| out.extend((index > 0).then_some(','));
+        match self {
+            Self::Null => out.push_str("null"),
+            Self::Bool(value) => out.push_str(if *value { "true" } else { "false" }),
+            // Writing to a string cannot fail.
+            Self::Number(number) => _ = write!(out, "{number}"),
+            Self::String(text) => write_string(text, out),
+            Self::Array(array) => {
+                out.push('[');
+                for (index, item) in array.iter().enumerate() {
+                    separate(out, index);
+                    item.write(out);
+                }
+                out.push(']');
+            }
+            Self::Object(object) => {
+                out.push('{');
+                for (index, (key, value)) in object.iter().enumerate() {
+                    separate(out, index);
+                    write_string(key, out);
+                    out.push(':');
+                    value.write(out);
+                }
+                out.push('}');
+            }
+        }
+    }
+}
+
+fn write_string(text: &str, out: &mut String) {
+    if needs_escapes(text) {
+        out.push_str(&to_text(text));
+    } else {
+        out.extend(["\"", text, "\""]);
+    }
+}
+
+fn needs_escapes(text: &str) -> bool {
     let needs_escape = |byte: u8| (byte < 0x20) | (byte == b'"') | (byte == b'\\');
     // A fold without an early exit vectorises.
-    if text
-        .bytes()
+    text.bytes()
         .fold(false, |any, byte| any | needs_escape(byte))
-    {
+}
+
+/// The length of `text` as a JSON string, quotes included.
+pub(super) fn string_len(text: &str) -> usize {
+    if needs_escapes(text) {
         written_len(text)
     } else {
         text.len() + 2

@@ -256,7 +256,7 @@ impl<'a> Transaction<'a> {
         self.patched(
             scene_id,
             mode,
-            to_text(&patch.patch),
+            patch.patch.to_text(),
             edits,
             Undo::Trail(trail),
         )
