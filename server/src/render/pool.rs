@@ -43,7 +43,7 @@ fn threads() -> usize {
 fn work(jobs: &Mutex<mpsc::Receiver<Job>>) {
     // Elsewhere a priority belongs to the whole process.
     #[cfg(target_os = "linux")]
-    let _ = rustix::process::nice(5);
+    let _ = rustix::process::nice(10);
     for job in std::iter::from_fn(|| jobs.lock().recv().ok()) {
         // The job's caller learns of a panic from its closed channel.
         let _ = catch_unwind(AssertUnwindSafe(job));

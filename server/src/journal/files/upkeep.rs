@@ -35,6 +35,8 @@ struct Work {
     /// When the active segment got its first frame.
     since: Option<Instant>,
     filling_up: bool,
+    /// One session has so much to flush that more would hold up commits.
+    piling_up: bool,
     scrub: bool,
     closing: bool,
 }
@@ -42,6 +44,18 @@ struct Work {
 impl Backlog {
     pub fn add(&self, file: Arc<SessionFile>) {
         self.work.lock().unflushed.push(file);
+    }
+
+    fn take(&self) -> Vec<Arc<SessionFile>> {
+        let mut work = self.work.lock();
+        work.piling_up = false;
+        mem::take(&mut work.unflushed)
+    }
+
+    pub fn ask_for_flush(&self) {
+        if !mem::replace(&mut self.work.lock().piling_up, true) {
+            self.changed.notify_all();
+        }
     }
 
     pub fn note_commit(&self, segment: &Segment) {
@@ -112,7 +126,7 @@ impl Upkeep {
     }
 
     pub fn keep_flushing(&self) {
-        while self.wal.backlog.wait(|_| false) {
+        while self.wal.backlog.wait(|work| work.piling_up) {
             // A failure refuses appends, and is tried again.
             let _ = self.flush(|_| ());
         }
@@ -137,7 +151,7 @@ impl Upkeep {
     /// wait for a sync.
     fn flush<T>(&self, then: impl FnOnce(&mut Files) -> T) -> Result<T> {
         let mut unsynced = self.unsynced.lock();
-        let files = mem::take(&mut self.wal.backlog.work.lock().unflushed);
+        let files = self.wal.backlog.take();
         let (mut outcome, mut disk_full) = (Ok(()), None);
         for file in files {
             file.tail.lock().in_backlog = false;

@@ -13,6 +13,7 @@ use std::{io, mem, thread};
 
 use parking_lot::Mutex;
 
+use super::disk::BYTES_PER_SYNC;
 use super::frame::{self, Kind, Record};
 use super::segment::Segment;
 use super::session_file::SessionFile;
@@ -255,8 +256,15 @@ impl Wal {
         }
         for part in batch.parts {
             let entries = &batch.frame[part.entries];
-            if part.file.tail.lock().extend(entries, part.summary) {
+            let mut tail = part.file.tail.lock();
+            let is_news = tail.extend(entries, part.summary);
+            let is_long = tail.unwritten.len() as u64 >= BYTES_PER_SYNC;
+            drop(tail);
+            if is_news {
                 self.backlog.add(part.file);
+            }
+            if is_long {
+                self.backlog.ask_for_flush();
             }
         }
         self.backlog.note_commit(&writer.segment);
