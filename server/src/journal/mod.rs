@@ -123,7 +123,8 @@ pub trait Log: Send + Sync {
     /// If a ticket fails, so do all later ones that build on it.
     fn append(&self, at: Position, bytes: &[u8], summary: Summary) -> Result<Ticket>;
 
-    /// While this is on, more appends are about to follow, so none has to start a sync.
+    /// While this is on, more appends are about to follow, so none has to start a sync. It does
+    /// not block.
     fn expect_more(&self, _on: bool) {}
 
     /// Up to `len` bytes; fewer only at the end.

@@ -1,6 +1,6 @@
 //! A run on text that is still being written.
 //!
-//! The run is apart from its call, since a response that its client does not read is never
+//! The run has tasks of its own, since a response that its client does not read is never
 //! polled, and must not be waiting for a turn. It hands its batches over a short queue, and
 //! stops reading text while that is full.
 
@@ -141,16 +141,16 @@ impl Driver {
         // A task apart, so that a delta does not have all of these looked at.
         let mut following = AbortOnDropHandle::new(tokio::spawn(following));
         tokio::select! {
-                    biased;
-                    () = replaced => Err(resumed_elsewhere().into()),
-                    error = lifetime.ended() => {
-            let _ = tokio::time::timeout(LAST_RESULTS, unreported.lock()).await;
-            Err(error.into())
+            biased;
+            () = replaced => Err(resumed_elsewhere().into()),
+            error = lifetime.ended() => {
+                let _ = tokio::time::timeout(LAST_RESULTS, unreported.lock()).await;
+                Err(error.into())
+            }
+            outcome = &mut following => outcome.map_err(store::interrupted)?,
+            error = lost => Err(error.into()),
+            () = sender.closed() => Ok(()),
         }
-                    outcome = &mut following => outcome.map_err(store::interrupted)?,
-                    error = lost => Err(error.into()),
-                    () = sender.closed() => Ok(()),
-                }
     }
 
     /// Holds `unreported` from running records until their results are handed over.
@@ -160,15 +160,14 @@ impl Driver {
         sender: mpsc::Sender<Batch>,
         unreported: Arc<Mutex<()>>,
     ) -> Result<(), E> {
-        let sender = &sender;
-        self.hand_over(sender).await;
+        self.hand_over(&sender).await;
         while let Some(slice) = slices.next().await? {
             if sender.is_closed() {
                 return Ok(());
             }
             let _unreported = unreported.lock().await;
             let outcome = self.work(slice, &mut slices).await;
-            self.hand_over(sender).await;
+            self.hand_over(&sender).await;
             outcome?;
         }
 
@@ -179,7 +178,7 @@ impl Driver {
         }
         let _unreported = unreported.lock().await;
         let finished = self.finish(slices.finish()).await;
-        self.hand_over(sender).await;
+        self.hand_over(&sender).await;
         Ok(finished?)
     }
 
