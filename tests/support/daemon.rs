@@ -47,6 +47,12 @@ impl Daemon {
         Self::stopped(flags).launched()
     }
 
+    pub fn start_under(launcher: &str) -> Self {
+        let mut daemon = Self::stopped(&[]);
+        daemon.launcher = launcher.to_owned();
+        daemon.launched()
+    }
+
     /// One that is not running yet.
     pub fn stopped(flags: &[&str]) -> Self {
         Self::on(Database::of_environment(), flags)

@@ -39,9 +39,7 @@ impl Pair {
 
     /// `launcher` is a command that becomes the one after it.
     async fn start_under(launcher: &str, names: usize) -> Self {
-        let (etcd, mut daemon) = (Etcd::start(launcher).await, Daemon::stopped(&[]));
-        daemon.launcher = launcher.to_owned();
-        daemon.launch();
+        let (etcd, daemon) = (Etcd::start(launcher).await, Daemon::start_under(launcher));
         let content = json!({"progress": 1_000_000_000, "status": "-".repeat(165)});
         let sessions = seed(&daemon.client().await, "s", names, &content).await;
         let names: Arc<[_]> = sessions.iter().map(|it| it.id().to_owned()).collect();
@@ -114,9 +112,7 @@ impl Pair {
 
     async fn compare_records(&self) {
         compare("Records on one stream, against writes by 64", async || {
-            let mut daemon = Daemon::stopped(&[]);
-            daemon.launcher = self.daemon.launcher.clone();
-            daemon.launch();
+            let daemon = Daemon::start_under(&self.daemon.launcher);
             (
                 self.puts(64).await,
                 streams::records(&daemon, 100_000, 2048).await,

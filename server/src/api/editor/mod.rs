@@ -18,7 +18,6 @@ use super::encode::{MESSAGE_BYTES, fitting};
 use super::gate::ReadOnly;
 use super::json::{Form, form};
 use super::status;
-
 use crate::editor::{self, Direction, Editor, Protocol, Scope, Source, StreamOptions};
 use crate::render::{self, Export, ExportFormat, ImageFormat, Still};
 use crate::store::weighed;

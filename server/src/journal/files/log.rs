@@ -162,7 +162,7 @@ impl Log for FileLog {
 
     fn save_snapshot(&self, snapshot: &Snapshot) -> Result<()> {
         let (file, mark) = (&self.file, snapshot.mark);
-        // Its end is not synced: a torn snapshot fails its checksums, and an older one serves instead.
+        // Its end is not synced: a torn snapshot fails its checksums, and an older one serves.
         let mut draft = file.directory.draft()?;
         draft.push(&snapshot.bytes)?;
         let mut body = file.body.lock();
