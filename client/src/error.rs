@@ -85,7 +85,7 @@ impl Error {
     }
 
     pub fn details(&self) -> HashMap<String, String> {
-        self.info().map(|info| info.metadata).unwrap_or_default()
+        self.info().map_or_default(|info| info.metadata)
     }
 
     fn info(&self) -> Option<tonic_types::ErrorInfo> {

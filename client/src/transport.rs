@@ -135,12 +135,14 @@ async fn greet(channel: Channel) -> Result<(), BoxError> {
 
 #[cfg(test)]
 mod tests {
+    use std::assert_matches;
+
     use super::*;
 
     #[test]
     fn a_port_alone_is_not_an_address() {
         for address in ["50051", ":50051", "http://50051/", ""] {
-            assert!(matches!(endpoint(address, None), Err(Error::Config(_))));
+            assert_matches!(endpoint(address, None), Err(Error::Config(_)));
         }
         endpoint("localhost:50051", None).unwrap();
     }

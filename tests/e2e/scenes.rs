@@ -1,5 +1,7 @@
 //! Creating, patching, reading and deleting scenes.
 
+use std::assert_matches;
+
 use prost_types::value::Kind;
 use scened_client::proto::*;
 use serde_json::{Value, json};
@@ -233,10 +235,7 @@ async fn values_are_taken_and_given_only_where_they_are_exact() {
     create_text(&client, "s", "deepest", &nested(30))
         .await
         .unwrap();
-    assert!(matches!(
-        as_value("deepest").await,
-        scene::ContentForm::Content(_)
-    ));
+    assert_matches!(as_value("deepest").await, scene::ContentForm::Content(_));
 }
 
 #[tokio::test]

@@ -194,9 +194,7 @@ impl File for Handle {
                 Change::Write(offset, written.to_vec()),
             ));
         }
-        (written.len() == bytes.len())
-            .then_some(())
-            .ok_or(ErrorKind::StorageFull.into())
+        (written.len() == bytes.len()).ok_or(ErrorKind::StorageFull.into())
     }
 
     fn truncate(&self, size: u64) -> io::Result<()> {

@@ -36,7 +36,7 @@ impl Rig {
                 .map(drop),
             Fork(from, to, at) => store.fork_session(from, caller, to, at).await.map(drop),
             Delete(session) => store.delete_session(session, caller).await.map(drop),
-            Close => store.close(Instant::now() + Duration::from_secs(60)).await,
+            Close => store.close(Instant::now() + Duration::from_mins(1)).await,
         }
         .unwrap_or_else(|error| panic!("{action:?}: {error}"));
     }

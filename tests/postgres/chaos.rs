@@ -2,6 +2,7 @@
 //!
 //! `SCENED_KILL_ROUNDS=200` makes it a long run.
 
+use std::assert_matches;
 use std::cell::{Cell, RefCell};
 use std::time::Duration;
 
@@ -113,7 +114,7 @@ impl Clients {
                         assert_eq!(apply(&mut mirror, commit), deltas.len() as u64 + 1);
                         self.saw(deltas.len() as u64 + 1);
                     }
-                    other => assert!(matches!(other, Some(Update::Progress(_))), "{other:?}"),
+                    other => assert_matches!(other, Some(Update::Progress(_))),
                 }
             }
             Ok(())

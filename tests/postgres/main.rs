@@ -15,6 +15,8 @@ mod outages;
 mod proxy;
 mod replicas;
 
+use std::assert_matches;
+
 use scened_client::proto::editor_service_client::EditorServiceClient;
 use scened_client::proto::patch_scene_request::PatchForm;
 use scened_client::proto::scene_service_client::SceneServiceClient;
@@ -137,7 +139,7 @@ impl Lists {
         let receiver = UnboundedReceiverStream::new(receiver);
         let events = self.editor().stream_editor(receiver).await?.into_inner();
         let mut live = Live { requests, events };
-        assert!(matches!(live.next().await?, Event::Started(_)));
+        assert_matches!(live.next().await?, Event::Started(_));
         Ok(live)
     }
 }

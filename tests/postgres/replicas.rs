@@ -1,5 +1,6 @@
 //! Several healthy replicas serve one session as one server would, and refuse nothing.
 
+use std::assert_matches;
 use std::sync::atomic::Ordering;
 
 use futures_util::future::join_all;
@@ -160,7 +161,7 @@ async fn forks_compactions_and_deletions_reach_every_replica() {
 
     let mut updates = Lists::on(&two).watch(21).await.unwrap();
     let mut live = Lists::on(&two).stream("").await.unwrap();
-    assert!(matches!(live.next().await, Ok(Event::BlockStarted(_))));
+    assert_matches!(live.next().await, Ok(Event::BlockStarted(_)));
     assert!(a.session("s").delete_session().await.unwrap());
     count_to(&a.session("s"), 1).await;
     refused(

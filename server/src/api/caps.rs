@@ -74,13 +74,13 @@ impl Share {
     pub fn check_room(&self, amount: usize) -> Result<()> {
         let used = self.cap.used.load(Ordering::Relaxed);
         let fits = self.fits(used, amount);
-        fits.then_some(()).ok_or_else(|| self.cap.refusal())
+        fits.ok_or_else(|| self.cap.refusal())
     }
 
     pub fn grow(&self, amount: usize) -> Result<()> {
         let add = |used| self.fits(used, amount).then(|| used + amount);
         let used = &self.cap.used;
-        used.fetch_update(Ordering::Relaxed, Ordering::Relaxed, add)
+        used.try_update(Ordering::Relaxed, Ordering::Relaxed, add)
             .map_err(|_| self.cap.refusal())?;
         self.note(amount);
         Ok(())

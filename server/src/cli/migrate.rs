@@ -14,7 +14,7 @@ use crate::store::{Store, Transfer, blocking};
 
 const AT_ONCE: usize = 8;
 /// The time that a data directory gets to write its `scenes.json` files.
-const EXPORT_TIME: Duration = Duration::from_secs(600);
+const EXPORT_TIME: Duration = Duration::from_mins(10);
 
 #[derive(Args)]
 pub struct Migrate {

@@ -47,7 +47,7 @@ impl FromStr for PatchMode {
 
     fn from_str(text: &str) -> Result<Self> {
         let name = text.trim().to_lowercase().replace('-', "_");
-        let name = name.strip_prefix("patch_mode_").unwrap_or(&name);
+        let name = name.trim_prefix("patch_mode_");
         let known = Self::NAMES.iter().find(|(known, _)| *known == name);
         known.map(|(_, mode)| *mode).ok_or_else(|| {
             let names = Self::NAMES.map(|(name, _)| name);

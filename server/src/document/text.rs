@@ -22,7 +22,7 @@ pub fn to_text(value: &(impl Serialize + ?Sized)) -> String {
 impl Json {
     /// Reads one JSON value. An integer that would be rounded is refused.
     pub fn parse(text: &str) -> Result<Self> {
-        let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+        let text = text.trim_prefix('\u{feff}');
         let saw_huge_number = Cell::new(false);
         let mut reader = serde_json::Deserializer::from_str(text);
         let value = Builder(&saw_huge_number)
@@ -69,7 +69,8 @@ fn refuse_rounded_integers(valid_json: &str) -> Result<()> {
                 .parse::<f64>()
                 .is_ok_and(|n| n.to_string() == token && format!("{n:.0}") == token);
         if !exact {
-            let before = &valid_json[..token.as_ptr().addr() - valid_json.as_ptr().addr()];
+            let before =
+                &valid_json[..valid_json.substr_range(token).map_or_default(|at| at.start)];
             let line = before.matches('\n').count() + 1;
             let column = before.rsplit('\n').next().unwrap_or_default().len() + 1;
             let message = format!(

@@ -70,7 +70,7 @@ fn seal_for(body: &[u8]) -> [u8; SEAL_LEN] {
 
 /// Whether the line, with or without its newline, carries the right checksum.
 pub fn is_sealed(line: &[u8]) -> bool {
-    let line = line.strip_suffix(b"\n").unwrap_or(line);
+    let line = line.trim_suffix(b"\n");
     line.split_last_chunk()
         .is_some_and(|(body, seal)| *seal == seal_for(body))
 }

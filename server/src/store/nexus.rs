@@ -144,7 +144,7 @@ pub(super) fn convert(files: &NexusFiles, rules: &Rules) -> Result<Converted> {
 }
 
 fn without_bom(bytes: &[u8]) -> &[u8] {
-    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
+    bytes.trim_prefix("\u{feff}".as_bytes())
 }
 
 /// `None` for an empty file, which is what a crash while writing it can leave.

@@ -1,5 +1,6 @@
 //! A session in memory, and its turn: the right to read and change its latest state.
 
+use std::mem::DropGuard;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Instant;
@@ -325,17 +326,9 @@ impl Turn {
 
     /// Until the result is dropped, this turn's transactions wait to share one sync.
     pub fn burst(&self) -> impl Sized + use<> {
-        struct Burst(Arc<dyn Log>);
-
-        impl Drop for Burst {
-            fn drop(&mut self) {
-                self.0.expect_more(false);
-            }
-        }
-
         let log = self.loaded.history.log.clone();
         log.expect_more(true);
-        Burst(log)
+        DropGuard::new(log, |log| log.expect_more(false))
     }
 
     /// Runs work on `bytes` of data with this turn, off the async threads if it is heavy.

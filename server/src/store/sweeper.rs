@@ -10,7 +10,7 @@ use super::{Caller, Session, Store, blocking, lifecycle};
 use crate::journal::Mark;
 
 const INTERVAL: Duration = Duration::from_millis(500);
-const IDLE: Duration = Duration::from_secs(120);
+const IDLE: Duration = Duration::from_mins(2);
 /// How long a session has to be quiet before the commits kept for its watchers are dropped.
 const QUIET: Duration = Duration::from_secs(2);
 

@@ -69,7 +69,7 @@ impl<'a> Members<'a> {
 /// The string that `json` spells, if it is one.
 #[inline]
 pub(super) fn unquote(json: &str) -> Option<Cow<'_, str>> {
-    let inner = json.strip_prefix('"')?.strip_suffix('"')?;
+    let inner = json.strip_circumfix('"', '"')?;
     if inner.bytes().any(|byte| byte == b'\\') {
         serde_json::from_str(json).ok().map(Cow::Owned)
     } else {
@@ -80,5 +80,5 @@ pub(super) fn unquote(json: &str) -> Option<Cow<'_, str>> {
 /// The whole number that `json` spells, bare or in a string.
 pub(super) fn natural(json: &str) -> Option<u64> {
     let digits = json.trim_matches('"');
-    digits.strip_suffix(".0").unwrap_or(digits).parse().ok()
+    digits.trim_suffix(".0").parse().ok()
 }

@@ -1,5 +1,7 @@
 //! gRPC-Web, and which pages and host names are let in.
 
+use std::assert_matches;
+
 use axum::http::StatusCode;
 use prost::Message;
 use scened_client::proto::*;
@@ -55,10 +57,10 @@ async fn grpc_web_reaches_the_same_handlers() {
     watch.next().await.unwrap().unwrap();
     count_to(&daemon.session("s").await, 1).await;
     let update = WatchScenesResponse::decode(&*watch.next().await.unwrap().unwrap()).unwrap();
-    assert!(matches!(
+    assert_matches!(
         update.update,
         Some(watch_scenes_response::Update::Commit(_))
-    ));
+    );
     let (status, ..) = wire::fetch(wire::request(&daemon, "/nothing", None)).await;
     assert_eq!(status, StatusCode::NOT_FOUND);
 }

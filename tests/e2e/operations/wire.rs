@@ -75,7 +75,7 @@ pub async fn send(request: request::Builder, body: Body) -> Response<Body> {
 pub async fn fetch(request: request::Builder) -> (StatusCode, HeaderMap, String) {
     let (parts, body) = send(request, Body::empty()).await.into_parts();
     let text = body.collect().await.unwrap().to_bytes();
-    let text = String::from_utf8_lossy(&text).into_owned();
+    let text = String::from_utf8_lossy_owned(text.into());
     (parts.status, parts.headers, text)
 }
 

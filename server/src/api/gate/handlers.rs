@@ -1,7 +1,5 @@
 //! The gRPC services behind the gate.
 
-use std::convert::Infallible;
-
 use axum::http::{Request, Response};
 use futures_util::future::BoxFuture;
 use scened_proto::editor_service_server::EditorServiceServer;
@@ -18,7 +16,7 @@ use crate::editor::Editor;
 use crate::error::{Code, Error, Result};
 use crate::store::Store;
 
-pub(super) type Answering = BoxFuture<'static, Result<Response<Body>, Infallible>>;
+pub(super) type Answering = BoxFuture<'static, Result<Response<Body>, !>>;
 
 pub(super) struct Handler {
     pub service: &'static str,

@@ -8,7 +8,6 @@ mod inbound;
 mod outbound;
 mod rpc;
 
-use std::convert::Infallible;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
@@ -153,10 +152,10 @@ where
     B::Error: Into<tower::BoxError>,
 {
     type Response = Response<Body>;
-    type Error = Infallible;
+    type Error = !;
     type Future = Answering;
 
-    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), Infallible>> {
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), !>> {
         Poll::Ready(Ok(()))
     }
 

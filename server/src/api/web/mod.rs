@@ -4,7 +4,6 @@ mod assets;
 mod origin;
 mod pages;
 
-use std::convert::Infallible;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
@@ -52,7 +51,7 @@ struct Shared {
     origins: Origins,
     grpc: Gate,
     /// All that a browser can reach.
-    web: BoxCloneSyncService<Request<Body>, Response<Body>, Infallible>,
+    web: BoxCloneSyncService<Request<Body>, Response<Body>, !>,
 }
 
 impl Routes {
@@ -82,10 +81,10 @@ where
     B::Error: Into<tower::BoxError>,
 {
     type Response = Response<Body>;
-    type Error = Infallible;
-    type Future = BoxFuture<'static, Result<Response<Body>, Infallible>>;
+    type Error = !;
+    type Future = BoxFuture<'static, Result<Response<Body>, !>>;
 
-    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), Infallible>> {
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), !>> {
         Poll::Ready(Ok(()))
     }
 

@@ -30,7 +30,7 @@ impl FromStr for AllowedOrigin {
         let uri = text.trim().to_ascii_lowercase().parse::<Uri>().ok();
         let parts = uri.as_ref().and_then(|uri| {
             let is_bare = uri.path() == "/" && uri.query().is_none() && !text.contains(['*', '@']);
-            Some((uri.scheme_str()?, uri.host()?, uri.port_u16())).filter(|_| is_bare)
+            is_bare.then_some((uri.scheme_str()?, uri.host()?, uri.port_u16()))
         });
         let Some((scheme, host, port)) = parts else {
             let message = "write a scheme, a host and perhaps a port: http://localhost:5173";

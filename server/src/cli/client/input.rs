@@ -72,7 +72,7 @@ fn parse(text: &str) -> crate::error::Result<Json> {
 }
 
 fn without_bom(text: &str) -> &str {
-    text.strip_prefix('\u{feff}').unwrap_or(text)
+    text.trim_prefix('\u{feff}')
 }
 
 fn name(path: &Path) -> String {

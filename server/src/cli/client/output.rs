@@ -257,5 +257,5 @@ pub fn time(time: Option<prost_types::Timestamp>) -> Option<jiff::Timestamp> {
 
 /// To the second.
 pub fn short_time(moment: Option<prost_types::Timestamp>) -> String {
-    time(moment).map_or_else(String::new, |time| format!("{time:.0}"))
+    time(moment).map_or_default(|time| format!("{time:.0}"))
 }

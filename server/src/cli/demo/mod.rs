@@ -20,7 +20,7 @@ const TOKEN_BYTES: usize = 4;
 const TOKEN_INTERVAL: Duration = Duration::from_millis(4);
 
 /// Far longer than the reply takes.
-const CREDENTIAL_LIFETIME: Duration = Duration::from_secs(600);
+const CREDENTIAL_LIFETIME: Duration = Duration::from_mins(10);
 
 pub(super) fn play(server: &Server, config: &Config) -> Result<JoinHandle<()>> {
     let mint = |secret: &Secret| secret.mint(SESSION, false, CREDENTIAL_LIFETIME);
@@ -88,7 +88,5 @@ fn outcome(record: &RecordResult) -> String {
     }
     let result = Json::parse(record.result_json()).unwrap_or_default();
     let field = result.as_object().and_then(|fields| fields.iter().next());
-    field.map_or_else(String::new, |(name, value)| {
-        format!("{name}: {}", to_text(value))
-    })
+    field.map_or_default(|(name, value)| format!("{name}: {}", to_text(value)))
 }

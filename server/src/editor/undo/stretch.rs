@@ -84,9 +84,7 @@ fn take_back_pieces(
     let Some(now) = now.filter(|now| changes.clone().all(|(schema, _)| *schema == now.schema))
     else {
         // Someone has deleted it since, and that stands.
-        return force
-            .then_some(())
-            .ok_or_else(|| conflict(format!("scene \"{id}\" has been deleted since")));
+        return force.ok_or_else(|| conflict(format!("scene \"{id}\" has been deleted since")));
     };
     let (pieces, none) = (changes.flat_map(|(_, pieces)| pieces), Rewrites::default());
     let edits = json::reversal(

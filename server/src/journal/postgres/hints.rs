@@ -5,7 +5,6 @@
 //!
 //! Invariant: any hint may be lost. Whoever relies on them also polls.
 
-use std::convert::Infallible;
 use std::future::poll_fn;
 use std::sync::OnceLock;
 use std::time::Duration;
@@ -92,7 +91,7 @@ impl Hints {
         }
     }
 
-    async fn send(&self, client: &Client, own_process: &OnceLock<i32>) -> Result<Infallible> {
+    async fn send(&self, client: &Client, own_process: &OnceLock<i32>) -> Result<!> {
         let (channel, notify) = within(PATIENCE, async {
             let names = "select 'scened_' || 'scened_sessions'::regclass::oid, pg_backend_pid()";
             let row = client.query_one(names, &[]).await?;

@@ -116,7 +116,7 @@ fn corrupting_one_record_is_reported_and_spares_the_others() {
         let line = &mut lines[victim as usize - 1];
         corrupt(&mut rng, line);
         // Commas around a record are allowed.
-        let bare = line.strip_prefix(b",").unwrap_or(line);
+        let bare = line.trim_prefix(b",");
         let still_json = serde_json::from_slice::<serde_json::Value>(bare).is_ok();
         let (open, end) = (expand("OPEN\nBEGIN\n"), expand("\nEND4\n```"));
         let events = parse([open.as_bytes(), &lines.join(&b'\n'), end.as_bytes()]);

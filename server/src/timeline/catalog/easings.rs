@@ -79,7 +79,7 @@ impl Ease {
 }
 
 fn curve(numbers: &str) -> Option<[f64; 4]> {
-    let numbers = numbers.trim_start().strip_prefix('(')?.strip_suffix(')')?;
+    let numbers = numbers.trim_start().strip_circumfix('(', ')')?;
     let numbers = numbers.splitn(4, ',').map(|n| n.trim().parse().ok());
     let curve @ [x1, y1, x2, y2]: [f64; 4] =
         numbers.collect::<Option<Vec<_>>>()?.try_into().ok()?;

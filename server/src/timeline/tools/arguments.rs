@@ -139,9 +139,7 @@ pub fn refuse_given(what: impl fmt::Display, arguments: &[(&str, bool)]) -> Chec
 /// Refuses a call that gives none of the arguments that it could change.
 pub fn require_any(given: bool, what: &str) -> Checked {
     let message = || format!("nothing to do; give at least one {what}");
-    given
-        .then_some(())
-        .ok_or_else(|| Fault::new("MISSING_FIELD", message()))
+    given.ok_or_else(|| Fault::new("MISSING_FIELD", message()))
 }
 
 /// Lists optional arguments for [`refuse_given`]: `given!(args; start_time, name)`.

@@ -39,7 +39,7 @@ tool! {
 
 /// An effect for `clip`, with the defaults of its type.
 pub fn new_effect(id: Id, clip: &Clip, r#type: &str) -> Checked<Effect> {
-    let kind = effects::require(r#type.strip_prefix("effect:").unwrap_or(r#type))?;
+    let kind = effects::require(r#type.trim_prefix("effect:"))?;
     if clip.kind == ClipKind::MotionAdjustment && !kind.suits_adjustments() {
         return Err(wrong_kind(clip, "a clip with pixels of its own"));
     }

@@ -119,7 +119,7 @@ impl NodeBlock {
         match tool {
             "addEffect" => {
                 let r#type = text("effectType").unwrap_or_default();
-                check_declared(r#type.strip_prefix("effect:").unwrap_or(r#type), args)?;
+                check_declared(r#type.trim_prefix("effect:"), args)?;
             }
             "updateEffect" => {
                 if let Some(effect) = text("effectId").and_then(|id| effects.find(id)) {

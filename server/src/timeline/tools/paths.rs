@@ -33,8 +33,8 @@ impl From<Vec<PointArgs>> for List<PathPoint> {
         let points = points.into_iter().map(|given| PathPoint {
             x: given.x,
             y: given.y,
-            handle_in: given.handle_in.map(Point::from).unwrap_or_default(),
-            handle_out: given.handle_out.map(Point::from).unwrap_or_default(),
+            handle_in: given.handle_in.map_or_default(Point::from),
+            handle_out: given.handle_out.map_or_default(Point::from),
         });
         points.collect()
     }

@@ -159,7 +159,7 @@ fn operator_of(graph: &Graph, node: &str) -> Checked<&'static Operator> {
 
 /// Dots separate ports, and a compound may be addressed by its group.
 fn node_name(given: &str) -> Id {
-    let id = given.strip_prefix("@compound-").unwrap_or(given);
+    let id = given.trim_prefix("@compound-");
     id.replace('.', "-").into()
 }
 
