@@ -3,7 +3,6 @@
 //! Invariant: between calls it shows the session exactly as it was at one revision.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
 
 use serde_json::Value;
 use tonic::Status;
@@ -13,16 +12,10 @@ use crate::proto::{BusEvent, SceneHandle, WatchScenesRequest, WatchView};
 use crate::watch::revision_of;
 use crate::{Result, Scene, Session, Watch, delta};
 
-/// After this much silence, the revision that is awaited is likely that of some other scene.
-const SILENCE: Duration = Duration::from_millis(100);
-
 /// A copy of a session's scenes. It changes only in [`changed`](Self::changed) and
 /// [`reach`](Self::reach), so it can be read without a lock.
 #[derive(Debug)]
 pub struct Mirror {
-    session: Session,
-    /// Empty for all.
-    scene_ids: BTreeSet<String>,
     watch: Watch,
     scenes: BTreeMap<String, Scene<Value>>,
     revision: u64,
@@ -31,27 +24,20 @@ pub struct Mirror {
 impl Session {
     /// Copies the scenes with these ids, or all if none are named.
     pub async fn mirror(&self, scene_ids: &[&str]) -> Result<Mirror> {
-        let scene_ids = Vec::from_iter(scene_ids.iter().map(|&id| id.to_owned()));
+        let request = WatchScenesRequest {
+            scene_ids: scene_ids.iter().map(|&id| id.to_owned()).collect(),
+            view: WatchView::Delta.into(),
+            string_appends: true,
+            prompt_progress: true,
+            ..Default::default()
+        };
         let mut mirror = Mirror {
-            watch: self.deltas(scene_ids.clone(), None).await?,
-            session: self.clone(),
-            scene_ids: BTreeSet::from_iter(scene_ids),
+            watch: self.watch_with(request).await?,
             scenes: BTreeMap::new(),
             revision: 0,
         };
         mirror.advance().await?;
         Ok(mirror)
-    }
-
-    async fn deltas(&self, scene_ids: Vec<String>, after_revision: Option<u64>) -> Result<Watch> {
-        let request = WatchScenesRequest {
-            scene_ids,
-            after_revision,
-            view: WatchView::Delta.into(),
-            string_appends: true,
-            ..Default::default()
-        };
-        self.watch_with(request).await
     }
 }
 
@@ -84,39 +70,16 @@ impl Mirror {
     /// Applies commits until it has seen `revision`, such as that of a write just made.
     pub async fn reach(&mut self, revision: u64) -> Result<()> {
         while self.revision < revision {
-            match tokio::time::timeout(SILENCE, self.advance()).await {
-                Ok(changed) => drop(changed?),
-                Err(_) if self.scene_ids.is_empty() => {}
-                Err(_) => self.overtake(revision).await?,
-            }
-        }
-        Ok(())
-    }
-
-    /// Follows all scenes up to `revision`, since a watch of some is not told of other commits.
-    async fn overtake(&mut self, revision: u64) -> Result<()> {
-        let mut all = self.session.deltas(Vec::new(), Some(self.revision)).await?;
-        while self.revision < revision {
-            self.take(all.next().await?)?;
+            self.advance().await?;
         }
         Ok(())
     }
 
     async fn advance(&mut self) -> Result<BTreeSet<String>> {
         let update = self.watch.next().await?;
-        self.take(update)
-    }
-
-    fn take(&mut self, update: Update) -> Result<BTreeSet<String>> {
-        let revision = revision_of(&update);
-        // The watch has been overtaken.
-        if revision <= self.revision && !matches!(update, Update::Snapshot(_)) {
-            return Ok(BTreeSet::new());
-        }
-        self.revision = revision;
+        self.revision = revision_of(&update);
         match update {
-            Update::Snapshot(mut snapshot) => {
-                snapshot.scenes.retain(|it| self.copies(&it.handle));
+            Update::Snapshot(snapshot) => {
                 let mut changed: BTreeSet<_> =
                     std::mem::take(&mut self.scenes).into_keys().collect();
                 for scene in snapshot.scenes {
@@ -125,18 +88,12 @@ impl Mirror {
                 }
                 Ok(changed)
             }
-            Update::Commit(mut commit) => {
-                commit.events.retain(|it| self.copies(&it.handle));
+            Update::Commit(commit) => {
                 let events = commit.events.into_iter();
                 events.map(|event| self.apply(event)).collect()
             }
             Update::Progress(_) => Ok(BTreeSet::new()),
         }
-    }
-
-    fn copies(&self, handle: &Option<SceneHandle>) -> bool {
-        let is_named = |handle: &SceneHandle| self.scene_ids.contains(&handle.id);
-        self.scene_ids.is_empty() || handle.as_ref().is_some_and(is_named)
     }
 
     /// Returns the scene's id.

@@ -1,8 +1,12 @@
 //! Watching: views, filters, resuming, and readers that are slow.
 
+use std::assert_matches;
+use std::time::Duration;
+
 use scened_client::proto::watch_scenes_response::Update;
 use scened_client::proto::*;
 use serde_json::json;
+use tokio::time::timeout;
 use tonic::{Code, Streaming};
 
 use crate::daemon::Daemon;
@@ -112,6 +116,29 @@ async fn a_filter_hides_other_scenes_and_progress_marks_how_far() {
         next_update(&mut updates).await.unwrap(),
         Update::Progress(progress)
     );
+}
+
+#[tokio::test]
+async fn prompt_progress_follows_the_commits_of_other_scenes_once() {
+    let daemon = Daemon::start();
+    let session = daemon.session("s").await;
+    count_to(&session, 3).await;
+    let request = WatchScenesRequest {
+        scene_ids: vec!["mine".into()],
+        prompt_progress: true,
+        ..after(1)
+    };
+    let mut updates = watch(&daemon, request).await;
+    // Less than the silence after which any watch gets a mark.
+    let mut next = async || timeout(Duration::from_secs(25), next_update(&mut updates)).await;
+    let progress = |revision| Update::Progress(watch_scenes_response::Progress { revision });
+
+    assert_eq!(next().await.unwrap().unwrap(), progress(3));
+    session.create_as("mine", "", &()).await.unwrap();
+    assert_matches!(next().await, Ok(Ok(Update::Commit(commit))) if commit.revision == 4);
+    tokio::time::sleep(Duration::from_millis(200)).await;
+    session.create("", &()).await.unwrap();
+    assert_eq!(next().await.unwrap().unwrap(), progress(5));
 }
 
 #[tokio::test]

@@ -175,7 +175,7 @@ impl SceneService for Scenes {
                 .map(|handle| encode::handle(session_id.clone(), handle))
                 .collect(),
             revision: page.revision,
-            next_page_token: page.next.map(|next| next.to_string()).unwrap_or_default(),
+            next_page_token: page.next.map_or_default(|next| next.to_string()),
         })
     }
 
@@ -204,7 +204,7 @@ impl SceneService for Scenes {
                 .last()
                 .map(|event| event.sequence)
                 .filter(|&last| last < page.version);
-            let next_page_token = last.map(|last| last.to_string()).unwrap_or_default();
+            let next_page_token = last.map_or_default(|last| last.to_string());
             Ok(proto::ListSceneEventsResponse {
                 events,
                 next_page_token,
@@ -255,6 +255,7 @@ impl SceneService for Scenes {
             scene_ids: request.scene_ids,
             after_revision: request.after_revision,
             view,
+            prompt_progress: request.prompt_progress,
         };
         let watch = self.store.watch(&request.session_id, options).await?;
         let encoder = Encoder {
@@ -277,7 +278,7 @@ impl SceneService for Scenes {
         let sessions: Vec<_> =
             fitting(listings.into_iter().map(encode::session), MESSAGE_BYTES).collect();
         let last = sessions.last().filter(|_| more || sessions.len() < count);
-        let next_page_token = last.map(|last| last.session_id.clone()).unwrap_or_default();
+        let next_page_token = last.map_or_default(|last| last.session_id.clone());
         answer(proto::ListSessionsResponse {
             sessions,
             next_page_token,

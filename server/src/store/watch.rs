@@ -19,6 +19,8 @@ use crate::id;
 use crate::journal::Position;
 
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(30);
+/// The least time between an update and prompt progress, so that a busy session sends few.
+const PROMPT_INTERVAL: Duration = Duration::from_millis(50);
 
 #[derive(Default)]
 pub struct WatchOptions {
@@ -26,6 +28,8 @@ pub struct WatchOptions {
     pub scene_ids: Vec<String>,
     pub after_revision: Option<u64>,
     pub view: View,
+    /// Whether commits to other scenes soon bring [`Update::Progress`].
+    pub prompt_progress: bool,
 }
 
 pub enum Update {
@@ -50,6 +54,9 @@ pub struct Watch {
     /// `None` when a snapshot is due.
     cursor: Option<Cursor>,
     page: VecDeque<Arc<Commit>>,
+    prompt_progress: bool,
+    /// The revision that the reader knows of.
+    told: u64,
     last_update: Instant,
     silence: Pin<Box<Sleep>>,
 }
@@ -117,6 +124,8 @@ impl Store {
                 position: None,
             }),
             page: VecDeque::new(),
+            prompt_progress: options.prompt_progress,
+            told: revision.unwrap_or(latest),
             last_update: Instant::now(),
             silence: Box::pin(tokio::time::sleep(PROGRESS_INTERVAL)),
         })
@@ -136,6 +145,10 @@ impl Watch {
             }
         };
         self.last_update = Instant::now();
+        self.told = match &update {
+            Update::Commit(commit) => commit.revision(),
+            Update::Snapshot { revision, .. } | Update::Progress { revision } => *revision,
+        };
         Ok(update)
     }
 
@@ -166,13 +179,18 @@ impl Watch {
     }
 
     async fn wait(&mut self, revision: u64) -> Result<Option<Update>> {
+        let due = match self.prompt_progress && revision > self.told {
+            true => self.last_update + PROMPT_INTERVAL,
+            false => self.last_update + PROGRESS_INTERVAL,
+        };
+        // The timer is put off only when it fires, which is cheaper than at every update.
+        if due < self.silence.deadline() || self.silence.is_elapsed() {
+            self.silence.as_mut().reset(due);
+        }
         tokio::select! {
             biased;
-            // The timer is moved only when it fires, which is cheaper than at every update.
             () = &mut self.silence => {
-                let (now, due) = (Instant::now(), self.last_update + PROGRESS_INTERVAL);
-                self.silence.as_mut().reset(if now < due { due } else { now + PROGRESS_INTERVAL });
-                Ok((now >= due).then_some(Update::Progress { revision }))
+                Ok((self.silence.deadline() == due).then_some(Update::Progress { revision }))
             }
             _ = self.durable.changed() => Ok(None),
             error = self.lifetime.ended() => Err(error),

@@ -127,7 +127,6 @@ async fn a_mirror_of_some_scenes_reaches_the_revisions_of_others() {
     reached.unwrap().unwrap();
     assert_eq!((mirror.revision(), mirror.scenes().len()), (3, 1));
 
-    // Both of its watches bring "b", since that comes while it waits.
     let write = async {
         tokio::time::sleep(Duration::from_millis(400)).await;
         append("b").await;

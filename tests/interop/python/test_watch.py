@@ -107,6 +107,13 @@ def test_a_mirror_copies_only_the_path_of_a_change(session):
     assert list(mirror) == []
 
 
+def test_a_mirror_of_some_scenes_reaches_the_revisions_of_others(session):
+    with session.mirror("mine") as mirror:
+        other = session.create("doc")
+        # Less than the silence after which any watch gets a progress mark.
+        assert mirror.wait(other.revision, timeout=25) == {}
+
+
 def test_a_mirror_starts_over_when_its_commits_are_gone(session, relay, relayed):
     session.create("doc", scene_id="old")
     with relayed.mirror() as mirror:

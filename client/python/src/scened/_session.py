@@ -174,6 +174,7 @@ class BaseSession(Runs[IO]):
         after_revision: int | None = None,
         view: View = "patch",
         string_appends: bool = False,
+        prompt_progress: bool = False,
     ) -> BaseWatch[IO]:
         """Follows these scenes or all, from a snapshot or from after a revision."""
         request = scenes.WatchScenesRequest(
@@ -182,12 +183,14 @@ class BaseSession(Runs[IO]):
             after_revision=after_revision,
             view=convert.VIEWS.number(view),
             string_appends=string_appends,
+            prompt_progress=prompt_progress,
         )
         return BaseWatch(self._link, request)
 
     def mirror(self, *scene_ids: str) -> BaseMirror[IO]:
         """Keeps a live copy of these scenes or all. Entering it waits until it is filled."""
-        return BaseMirror(self.watch(*scene_ids, view="delta", string_appends=True))
+        deltas = self.watch(*scene_ids, view="delta", string_appends=True, prompt_progress=True)
+        return BaseMirror(deltas)
 
     def stream(
         self,

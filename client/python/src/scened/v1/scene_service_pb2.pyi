@@ -652,6 +652,7 @@ class WatchScenesRequest(google.protobuf.message.Message):
     VIEW_FIELD_NUMBER: builtins.int
     STRING_APPENDS_FIELD_NUMBER: builtins.int
     AS_VALUE_FIELD_NUMBER: builtins.int
+    PROMPT_PROGRESS_FIELD_NUMBER: builtins.int
     session_id: builtins.str
     after_revision: builtins.int
     """Only commits with a greater revision are sent. If it is unset, older than the history
@@ -663,6 +664,10 @@ class WatchScenesRequest(google.protobuf.message.Message):
     instead of replacing the whole string.
     """
     as_value: builtins.bool
+    prompt_progress: builtins.bool
+    """After a commit that concerns none of scene_ids, send progress within 50 ms. A client
+    can then wait for any revision, without knowing which scenes it changed.
+    """
     @property
     def scene_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """Only these scenes, which need not exist yet. If empty, all."""
@@ -676,9 +681,10 @@ class WatchScenesRequest(google.protobuf.message.Message):
         view: global___WatchView.ValueType = ...,
         string_appends: builtins.bool = ...,
         as_value: builtins.bool = ...,
+        prompt_progress: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_after_revision", b"_after_revision", "after_revision", b"after_revision"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_after_revision", b"_after_revision", "after_revision", b"after_revision", "as_value", b"as_value", "scene_ids", b"scene_ids", "session_id", b"session_id", "string_appends", b"string_appends", "view", b"view"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_after_revision", b"_after_revision", "after_revision", b"after_revision", "as_value", b"as_value", "prompt_progress", b"prompt_progress", "scene_ids", b"scene_ids", "session_id", b"session_id", "string_appends", b"string_appends", "view", b"view"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_after_revision", b"_after_revision"]) -> typing.Literal["after_revision"] | None: ...
 
 global___WatchScenesRequest = WatchScenesRequest
@@ -735,7 +741,9 @@ class WatchScenesResponse(google.protobuf.message.Message):
 
     @typing.final
     class Progress(google.protobuf.message.Message):
-        """Sent after 30 s of silence: nothing watched has changed up to this revision."""
+        """Nothing watched has changed up to this revision. Sent after 30 s of silence, or sooner
+        with prompt_progress.
+        """
 
         DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
