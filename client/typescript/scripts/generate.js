@@ -56,7 +56,7 @@ async function generateBundle() {
     bundle: true,
     minify: true,
     format: "esm",
-    target: "es2022",
+    target: "es2025",
     metafile: true,
     write: false,
   });

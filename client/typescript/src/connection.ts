@@ -118,20 +118,14 @@ export class Retry {
     options: CallOptions & { signal: AbortSignal };
     cancel: (reason?: unknown) => void;
   } {
-    // Not `AbortSignal.any`, whose result Node 20 may collect while it is still needed.
-    const controller = new AbortController();
-    const cancel = (reason?: unknown) => {
-      this.signal?.removeEventListener("abort", onAbort);
-      controller.abort(reason);
-    };
-    const onAbort = () => cancel();
     this.signal?.throwIfAborted();
-    this.signal?.addEventListener("abort", onAbort);
+    const controller = new AbortController();
+    const signal = AbortSignal.any([controller.signal, this.signal ?? []].flat());
     const onHeader = () => {
       this.connection.reached = true;
       this.#openSince = performance.now();
     };
-    return { options: { signal: controller.signal, onHeader }, cancel };
+    return { options: { signal, onHeader }, cancel: (reason) => controller.abort(reason) };
   }
 
   /** The call has got further, so the next failure begins a new outage. */

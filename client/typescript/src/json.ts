@@ -9,6 +9,9 @@ import { uniqueId } from "./id.js";
 
 export type Json = null | boolean | number | bigint | string | Json[] | { [key: string]: Json };
 
+// ESLint reads the code with TypeScript 6, which has no type for it.
+const { rawJSON } = JSON as unknown as { rawJSON: (text: string) => unknown };
+
 /** Sixteen digits or more, and no part of a longer number. */
 const LONG_INTEGER = /(?<![\d.eE+-])-?\d{16,}(?![\d.eE])/g;
 
@@ -33,24 +36,23 @@ export function stringifyJson(value: unknown): string {
   } catch {
     // Any cause but a bigint is thrown again below.
   }
-  const mark = uniqueId();
-  const marked = JSON.stringify(value, (key, part: unknown) => {
-    if (typeof part === "bigint") return `${mark}:${part}`;
+  const text = JSON.stringify(value, (key, part: unknown) => {
+    if (typeof part === "bigint") return rawJSON(String(part));
     if (typeof part !== "number" || isOrdinary(part)) return part;
     // Written in full, 2 ** 60 would end in three zeros, and be kept as that other integer.
-    if (Number.isFinite(part)) return `${mark}:${part.toExponential()}`;
+    if (Number.isFinite(part)) return rawJSON(part.toExponential());
     // It would be written as null, which in a merge patch removes the key.
     throw invalid("INVALID_JSON", `"${key}" is ${part}, which JSON lacks; use null or a string`);
   }) as string | undefined;
-  if (marked === undefined) throw invalid("INVALID_JSON", `${typeof value} has no JSON form`);
-  return marked.replace(new RegExp(`"${mark}:([^"]+)"`, "g"), "$1");
+  if (text === undefined) throw invalid("INVALID_JSON", `${typeof value} has no JSON form`);
+  return text;
 }
 
 /** `JSON.parse`, but an integer beyond `Number.MAX_SAFE_INTEGER` becomes a `bigint`. */
 export function parseJson(text: string): Json {
   const value = JSON.parse(text) as Json;
   if (isOrdinary(value)) return value;
-  // Node 20 does not show a reviver the digits, so they travel in marked strings.
+  // The digits travel in marked strings, since a reviver takes two to three times as long.
   const mark = `${uniqueId()}:`;
   let [read, inString] = [0, false];
   const marked = text.replace(LONG_INTEGER, (digits, start: number) => {

@@ -4,6 +4,8 @@
  * Invariant: whenever other code runs, `scenes` is the session as it was at `revision`.
  */
 
+/// <reference lib="esnext.disposable" preserve="true" />
+
 import type { Connection } from "./connection.js";
 import { applyOperation, type Operation } from "./delta.js";
 import { ScenedError } from "./error.js";
@@ -30,7 +32,9 @@ export type MirrorUpdate =
   | { type: "connection"; connected: boolean }
   | { type: "error"; error: Error };
 
-export class Mirror {
+const DELTAS = { view: "delta", stringAppends: true, promptProgress: true } as const;
+
+export class Mirror implements Disposable {
   /** Resolves once the first snapshot is in, and rejects if the mirror ends before that. */
   readonly ready: Promise<void>;
   readonly #scenes = new Map<string, MirroredScene>();
@@ -49,7 +53,7 @@ export class Mirror {
     const { signal } = this.#closer;
     if (options.signal?.aborted) this.close();
     options.signal?.addEventListener("abort", () => this.close(), { signal });
-    const deltas = { ...options, view: "delta", stringAppends: true, signal } as const;
+    const deltas = { ...options, ...DELTAS, signal };
     void this.#follow(watch(connection, sessionId, deltas, (up) => this.#setConnected(up)));
   }
 
@@ -77,7 +81,7 @@ export class Mirror {
     return () => this.#listeners.delete(listener);
   }
 
-  /** Resolves once the copy holds this revision, such as that of a write to one of its scenes. */
+  /** Resolves once the copy holds this revision, such as that of a write just made. */
   reach(revision: number): Promise<void> {
     return new Promise((resolve, reject) => {
       if (this.#revision !== undefined && this.#revision >= revision) resolve();
@@ -90,6 +94,10 @@ export class Mirror {
   close(): void {
     this.#listeners.clear();
     this.#end(new ScenedError("CANCELLED", "MIRROR_CLOSED", "the mirror was closed"));
+  }
+
+  [Symbol.dispose](): void {
+    this.close();
   }
 
   async #follow(updates: AsyncIterable<WatchUpdate>): Promise<void> {

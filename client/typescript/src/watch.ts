@@ -25,6 +25,8 @@ export interface WatchOptions extends FollowOptions {
   view?: Name<typeof pb.WatchView>;
   /** In the "delta" view, text added to a string comes as an `append` operation. */
   stringAppends?: boolean;
+  /** Hear within 50 ms, as "progress", of commits to scenes other than `sceneIds`. */
+  promptProgress?: boolean;
 }
 
 export type WatchUpdate =
@@ -39,15 +41,10 @@ const SILENT_TICKS = 5;
 export async function* watch(
   connection: Connection,
   sessionId: string,
-  { sceneIds, afterRevision, view, stringAppends, signal, retryMs = Infinity }: WatchOptions,
+  { afterRevision, signal, retryMs = Infinity, ...wanted }: WatchOptions,
   onConnection?: (connected: boolean) => void,
 ): AsyncGenerator<WatchUpdate, void> {
-  const request = {
-    sessionId,
-    sceneIds,
-    stringAppends,
-    view: enumValue(pb.WatchView, "view", view),
-  };
+  const request = { ...wanted, sessionId, view: enumValue(pb.WatchView, "view", wanted.view) };
   const retry = new Retry(connection, signal, retryMs);
   let cursor = counter(afterRevision);
   for (;;) {

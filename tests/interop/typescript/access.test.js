@@ -3,7 +3,7 @@ import path from "node:path";
 import { test } from "node:test";
 import { connect } from "scened";
 import { binary, serve } from "./server.js";
-import { collect, run, runScript, temporaryDirectory } from "./support.js";
+import { run, runScript, temporaryDirectory } from "./support.js";
 
 const env = { SCENED_SECRET: "a secret for these tests, of ample length" };
 const tokenFor = (...flags) => run(binary, ["token", "--session", "s", ...flags], { env });
@@ -25,7 +25,7 @@ test("the secret and tokens open what they should, and a refusal is not retried"
     const refused = { code: "UNAUTHENTICATED" };
     await assert.rejects(as(bad).list(), refused);
     await assert.rejects(as(bad).stream("Hello").finish(), refused);
-    await assert.rejects(collect(as(bad).watch()), refused);
+    await assert.rejects(Array.fromAsync(as(bad).watch()), refused);
   }
   await assert.rejects(as("two\nlines").list(), { reason: "INVALID_TOKEN" });
 

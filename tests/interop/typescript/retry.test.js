@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { connect } from "scened";
 import { serve } from "./server.js";
-import { collect, relay, until } from "./support.js";
+import { relay, until } from "./support.js";
 
 test("a write whose answer is lost happens once, even as a client's first call", async (t) => {
   const server = await serve(t);
@@ -48,7 +48,9 @@ test("a server that was never there is reported without waiting, and a lost one 
   await lost.list();
   await server.kill();
   await assert.rejects(lost.list(), { code: "UNAVAILABLE", reason: "CONNECTION_LOST" });
-  await assert.rejects(collect(lost.watch({ retryMs: 200 })), { reason: "CONNECTION_LOST" });
+  await assert.rejects(Array.fromAsync(lost.watch({ retryMs: 200 })), {
+    reason: "CONNECTION_LOST",
+  });
 
   const never = connect({ url: server.url, retryMs: Infinity }).session("s");
   const expected = { code: "UNAVAILABLE", reason: "SERVER_UNREACHABLE", message: /scened serve/ };
@@ -66,7 +68,7 @@ test("a signal ends a call that is in flight or waiting to retry", async (t) => 
     const soon = () => ({ signal: AbortSignal.timeout(100) });
     const timedOut = { name: "TimeoutError" };
     await assert.rejects(session.list(soon()), timedOut);
-    await assert.rejects(collect(session.watch(soon())), timedOut);
+    await assert.rejects(Array.fromAsync(session.watch(soon())), timedOut);
     await assert.rejects(session.stream(["text"], soon()).finish(), timedOut);
     await assert.rejects(session.export(soon()), timedOut);
   };

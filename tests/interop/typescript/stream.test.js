@@ -4,7 +4,7 @@ import * as file from "node:test";
 import { test } from "node:test";
 import { connect } from "scened";
 import { serve } from "./server.js";
-import { block, collect, relay, seeded, until } from "./support.js";
+import { block, relay, seeded, until } from "./support.js";
 
 const server = await serve(file);
 const client = connect({ url: server.url });
@@ -32,7 +32,7 @@ test("deltas of any kind may be cut anywhere, also inside a surrogate pair", asy
   };
   for (const [name, deltas] of Object.entries(sources)) {
     const session = client.session(name);
-    const events = await collect(session.stream(deltas, { echoChat: true }));
+    const events = await Array.fromAsync(session.stream(deltas, { echoChat: true }));
     assert.equal((await session.get("doc")).content, "a😀𝄞é", name);
     assert.equal(chat(events), "Héllo 😀\n[Scenes: 1 step]\nBye 😀", name);
   }
@@ -115,7 +115,7 @@ async function story(session, random, disturb) {
       yield text.slice(at, (at += 1 + random(30)));
     }
   }
-  const events = await collect(session.stream(deltas(), { echoChat: true }));
+  const events = await Array.fromAsync(session.stream(deltas(), { echoChat: true }));
   assert.equal(events[0].stepId, events.at(-1).stepId);
   const outline = events
     .filter(({ type }) => type !== "chat")

@@ -36,12 +36,6 @@ export async function until(condition) {
   }
 }
 
-export async function collect(iterable) {
-  const items = [];
-  for await (const item of iterable) items.push(item);
-  return items;
-}
-
 /** A fenced block with a record for each `[tool, args]`. */
 export function block(calls, scene) {
   const records = [

@@ -95,6 +95,24 @@ test("a mirror tells of its connection, its commits and its end", async (t) => {
   assert.deepEqual(operations, [{ op: "add", path: "/rows/0", value: 1 }]);
 });
 
+test("a mirror of some scenes reaches the revisions of others", async () => {
+  const session = client.session("narrow");
+  // Less than the silence after which any watch gets a progress mark.
+  using mirror = session.mirror({ sceneIds: ["mine"], signal: AbortSignal.timeout(25_000) });
+  await mirror.ready;
+  await mirror.reach((await session.create("doc", {})).revision);
+  assert.deepEqual([mirror.revision, mirror.scenes.size], [1, 0]);
+});
+
+test("the end of its scope closes a mirror", async () => {
+  const mirror = client.session("scoped").mirror();
+  {
+    using scoped = mirror;
+    await scoped.ready;
+  }
+  assert.equal(mirror.error.reason, "MIRROR_CLOSED");
+});
+
 test("a signal closes a mirror", async () => {
   const controller = new AbortController();
   const mirror = client.session("closed").mirror({ signal: controller.signal });

@@ -74,8 +74,7 @@ test("at most two frames are under way, and the last one asked for shows", async
   await withFlags(client, "slow");
   const page = await visit(t, "session=slow");
   await previewIs(page, BLUE);
-  let release;
-  const gate = new Promise((resolve) => (release = resolve));
+  const { promise: gate, resolve: release } = Promise.withResolvers();
   await page.route("**/RenderFrame", (route) => gate.then(() => route.continue()));
   const frames = callsTo(page, "RenderFrame");
   for (let frame = 100; frame > 0; frame -= 10) await page.locator("#playhead").fill(`${frame}`);
