@@ -134,6 +134,7 @@ async fn prompt_progress_follows_the_commits_of_other_scenes_once() {
     let progress = |revision| Update::Progress(watch_scenes_response::Progress { revision });
 
     assert_eq!(next().await.unwrap().unwrap(), progress(3));
+    tokio::time::sleep(Duration::from_millis(200)).await;
     session.create_as("mine", "", &()).await.unwrap();
     assert_matches!(next().await, Ok(Ok(Update::Commit(commit))) if commit.revision == 4);
     tokio::time::sleep(Duration::from_millis(200)).await;

@@ -25,7 +25,7 @@ export interface WatchOptions extends FollowOptions {
   view?: Name<typeof pb.WatchView>;
   /** In the "delta" view, text added to a string comes as an `append` operation. */
   stringAppends?: boolean;
-  /** Hear within 50 ms, as "progress", of commits to scenes other than `sceneIds`. */
+  /** Hear promptly, as "progress", of commits to scenes other than `sceneIds`. */
   promptProgress?: boolean;
 }
 

@@ -168,21 +168,35 @@ impl Watch {
             return self.wait(revision).await;
         }
         let Some(commit) = next.filter(|commit| self.interest.has_views(&commit.events)) else {
-            return Box::pin(self.catch_up(durable)).await.map(|()| None);
+            return Box::pin(self.catch_up(durable))
+                .await
+                .map(|()| self.overdue_progress());
         };
         self.cursor = Some(Cursor {
             revision: commit.revision(),
             position: Some(commit.mark.position),
         });
-        let is_relevant = self.interest.events(&commit.events).next().is_some();
-        Ok(is_relevant.then_some(Update::Commit(commit)))
+        if self.interest.events(&commit.events).next().is_none() {
+            return Ok(self.overdue_progress());
+        }
+        Ok(Some(Update::Commit(commit)))
+    }
+
+    fn progress_due(&self, revision: u64) -> Instant {
+        match self.prompt_progress && revision > self.told {
+            true => self.last_update + PROMPT_INTERVAL,
+            false => self.last_update + PROGRESS_INTERVAL,
+        }
+    }
+
+    /// For a watch that passes over commits: in a busy session it may never come to wait.
+    fn overdue_progress(&self) -> Option<Update> {
+        let Cursor { revision, .. } = self.cursor.filter(|_| self.page.is_empty())?;
+        (Instant::now() >= self.progress_due(revision)).then_some(Update::Progress { revision })
     }
 
     async fn wait(&mut self, revision: u64) -> Result<Option<Update>> {
-        let due = match self.prompt_progress && revision > self.told {
-            true => self.last_update + PROMPT_INTERVAL,
-            false => self.last_update + PROGRESS_INTERVAL,
-        };
+        let due = self.progress_due(revision);
         // The timer is put off only when it fires, which is cheaper than at every update.
         if due < self.silence.deadline() || self.silence.is_elapsed() {
             self.silence.as_mut().reset(due);
@@ -242,5 +256,43 @@ impl Watch {
             Err(error) => return Err(error),
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::assert_matches;
+
+    use super::*;
+    use crate::journal::files::{FileJournal, SystemDisk};
+    use crate::store::{Caller, Change, Options};
+
+    #[tokio::test]
+    async fn prompt_progress_comes_while_a_watch_is_still_behind() {
+        let folder = tempfile::tempdir().unwrap();
+        let journal = FileJournal::open(Arc::new(SystemDisk), folder.path()).unwrap();
+        let store = Store::new(Arc::new(journal), Options::default());
+        for _ in 0..3 {
+            let more_than_a_page = Change::Create {
+                scene_id: None,
+                schema: "text".into(),
+                content: "x".repeat(300_000).as_str().into(),
+            };
+            let created = store.apply("s", Caller::default(), vec![more_than_a_page]);
+            created.await.unwrap();
+        }
+        let options = WatchOptions {
+            scene_ids: vec!["mine".into()],
+            after_revision: Some(0),
+            prompt_progress: true,
+            ..WatchOptions::default()
+        };
+        let mut watch = store.watch("s", options).await.unwrap();
+        tokio::time::sleep(PROMPT_INTERVAL).await;
+        let progress = watch.next().await.map(|update| match update {
+            Update::Progress { revision } => Some(revision),
+            _ => None,
+        });
+        assert_matches!(progress, Ok(Some(1)));
     }
 }

@@ -665,8 +665,9 @@ class WatchScenesRequest(google.protobuf.message.Message):
     """
     as_value: builtins.bool
     prompt_progress: builtins.bool
-    """After a commit that concerns none of scene_ids, send progress within 50 ms. A client
-    can then wait for any revision, without knowing which scenes it changed.
+    """After a commit that concerns none of scene_ids, send progress at once, though no sooner
+    than 50 ms after the last update. A client can then wait for any revision, without knowing
+    which scenes it changed.
     """
     @property
     def scene_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:

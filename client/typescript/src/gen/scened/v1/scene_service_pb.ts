@@ -830,8 +830,9 @@ export type WatchScenesRequest = Message<"scened.v1.WatchScenesRequest"> & {
   asValue: boolean;
 
   /**
-   * After a commit that concerns none of scene_ids, send progress within 50 ms. A client
-   * can then wait for any revision, without knowing which scenes it changed.
+   * After a commit that concerns none of scene_ids, send progress at once, though no sooner
+   * than 50 ms after the last update. A client can then wait for any revision, without knowing
+   * which scenes it changed.
    *
    * @generated from field: bool prompt_progress = 7;
    */
