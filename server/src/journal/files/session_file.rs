@@ -109,16 +109,16 @@ impl SessionFile {
             body => body?,
         };
         let mut tail = Tail::default();
-        let is_blocked = |error: &io::Error| error.kind() == io::ErrorKind::NotADirectory;
-        let blocked = directory.disk.list(&folder).err().filter(is_blocked);
-        let current = manifest.filter(|manifest| manifest.end == body.written);
+        let is_blocked = |error: io::Error| error.kind() == io::ErrorKind::NotADirectory;
         let exists = !matches!(body.presence, Presence::Absent(_));
+        let blocked = !exists && directory.disk.list(&folder).is_err_and(is_blocked);
+        let current = manifest.filter(|manifest| manifest.end == body.written);
         tail.reset(
             body.written,
             exists,
             current.and_then(|manifest| manifest.summary),
         );
-        tail.refusal = blocked.map(|_| {
+        tail.refusal = blocked.then(|| {
             let message = format!("a file in the data directory is in the way of session \"{session}\"; move it, or choose another id");
             Error::new(Code::FailedPrecondition, "SESSION_PATH_TAKEN", message)
         });
