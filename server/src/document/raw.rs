@@ -37,6 +37,12 @@ impl<Text: AsRef<str>> Raw<Text> {
     }
 }
 
+impl From<Raw> for String {
+    fn from(raw: Raw) -> Self {
+        raw.0.into()
+    }
+}
+
 impl<Text: AsRef<str>> Serialize for Raw<Text> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut raw = serializer.serialize_struct(MARKER, 1)?;

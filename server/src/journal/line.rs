@@ -3,6 +3,8 @@
 //! A line is one object: `{"format":1,…,"crc":"89abcdef"}`. The checksum is the CRC-32 of
 //! the bytes before `,"crc"`.
 
+use memchr::memmem;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::damaged;
@@ -70,21 +72,49 @@ fn seal_for(body: &[u8]) -> [u8; SEAL_LEN] {
 
 /// Whether the line, with or without its newline, carries the right checksum.
 pub fn is_sealed(line: &[u8]) -> bool {
-    let line = line.trim_suffix(b"\n");
-    line.split_last_chunk()
-        .is_some_and(|(body, seal)| *seal == seal_for(body))
+    unseal(line).is_some()
+}
+
+fn unseal(line: &[u8]) -> Option<&[u8]> {
+    let (body, seal) = line.trim_suffix(b"\n").split_last_chunk()?;
+    (*seal == seal_for(body)).then_some(body)
 }
 
 /// Checks a line and reads its fields.
 pub fn parse<'a, T: Deserialize<'a>>(line: &'a [u8]) -> Result<T> {
-    if !is_sealed(line) {
-        return Err(damaged("a line does not match its checksum"));
+    check(line)?;
+    serde_json::from_slice(line).map_err(malformed)
+}
+
+/// Checks a line, and reads its fields up to the first of `keys`, each spelled `,"name":`.
+/// What follows that key may be megabytes, and is returned unread, without the seal.
+pub fn parse_until<'a, T: DeserializeOwned>(
+    line: &'a [u8],
+    keys: &[&str],
+) -> Result<(T, &'a [u8])> {
+    let body = check(line)?;
+    let (mut head, mut rest) = (body, &[][..]);
+    for key in keys {
+        if let Some(at) = memmem::find(head, key.as_bytes()) {
+            (head, rest) = (&body[..at], &body[at + key.len()..]);
+        }
     }
+    let fields = serde_json::from_slice(&[head, b"}"].concat()).map_err(malformed)?;
+    Ok((fields, rest))
+}
+
+/// Returns the line without its seal.
+fn check(line: &[u8]) -> Result<&[u8]> {
+    let body = unseal(line).ok_or_else(|| damaged("a line does not match its checksum"))?;
     let format = line.strip_prefix(SIGNATURE);
     if format.and_then(|rest| rest.split(|&byte| byte == b',').next()) != Some(FORMAT) {
         return Err(newer_format());
     }
-    serde_json::from_slice(line).map_err(|error| damaged(format!("a line is malformed: {error}")))
+    Ok(body)
+}
+
+fn malformed(cause: serde_json::Error) -> Error {
+    damaged(format!("a line is malformed: {cause}"))
 }
 
 pub fn newer_format() -> Error {

@@ -117,64 +117,74 @@ pub(super) struct Decoded {
     pub more: bool,
 }
 
-pub(super) fn decode(line: &[u8], position: Position) -> Result<Decoded> {
-    #[derive(Default, Deserialize)]
-    #[serde(default)]
-    struct Fields<'a> {
-        revision: u64,
-        version: u64,
-        prev: Option<u64>,
-        skip: Option<u64>,
-        kind: &'a str,
-        scene_id: CompactString,
-        schema: CompactString,
-        agent_id: CompactString,
-        timestamp: Timestamp,
-        origin: Option<Arc<Origin>>,
-        mode: Option<PatchMode>,
-        #[serde(borrow)]
-        patch: Option<Raw<&'a str>>,
-        #[serde(borrow)]
-        edits: Option<Raw<&'a str>>,
-        notes: Vec<Note>,
-        more: bool,
-    }
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Fields {
+    revision: u64,
+    version: u64,
+    prev: Option<u64>,
+    skip: Option<u64>,
+    kind: CompactString,
+    scene_id: CompactString,
+    schema: CompactString,
+    agent_id: CompactString,
+    timestamp: Timestamp,
+    origin: Option<Arc<Origin>>,
+    mode: Option<PatchMode>,
+    patch: Option<Raw>,
+    edits: Option<Raw>,
+    notes: Vec<Note>,
+    more: bool,
+}
 
-    let fields: Fields = line::parse(line)?;
-    let kind = match fields.kind {
-        "created" => Some(EventKind::Created),
-        "patched" => Some(EventKind::Patched),
-        "deleted" => Some(EventKind::Deleted),
-        "noted" => None,
-        _ => return Err(damaged("a line is not a journal entry")),
-    };
-    let event = kind.map(|kind| Event {
-        kind,
-        handle: Handle {
-            id: fields.scene_id,
-            schema: fields.schema,
-            version: fields.version,
-        },
-        revision: fields.revision,
-        agent_id: fields.agent_id,
-        timestamp: fields.timestamp,
-        origin: fields.origin,
-        mode: fields.mode,
-        patch: fields.patch.as_ref().map_or("null", Raw::get).to_owned(),
-        edits: fields.edits.map(|edits| edits.get().to_owned()),
-        position,
-        views: Views::default(),
-    });
-    let back = Back {
-        prev: fields.prev,
-        skip: fields.skip,
-    };
-    Ok(Decoded {
-        event,
-        back,
-        notes: fields.notes,
-        more: fields.more,
-    })
+pub(super) fn decode(line: &[u8], position: Position) -> Result<Decoded> {
+    line::parse::<Fields>(line)?.decode(position)
+}
+
+/// As [`decode`], without notes, and of an event only its kind, its handle and its revision.
+pub(super) fn skim(line: &[u8], position: Position) -> Result<Decoded> {
+    let (fields, rest) = line::parse_until(line, &[r#","agent_id":"#, r#","notes":"#])?;
+    let more = rest.ends_with(br#","more":true"#);
+    Fields { more, ..fields }.decode(position)
+}
+
+impl Fields {
+    fn decode(self, position: Position) -> Result<Decoded> {
+        let kind = match &*self.kind {
+            "created" => Some(EventKind::Created),
+            "patched" => Some(EventKind::Patched),
+            "deleted" => Some(EventKind::Deleted),
+            "noted" => None,
+            _ => return Err(damaged("a line is not a journal entry")),
+        };
+        let event = kind.map(|kind| Event {
+            kind,
+            handle: Handle {
+                id: self.scene_id,
+                schema: self.schema,
+                version: self.version,
+            },
+            revision: self.revision,
+            agent_id: self.agent_id,
+            timestamp: self.timestamp,
+            origin: self.origin,
+            mode: self.mode,
+            patch: self.patch.map_or_else(|| "null".into(), String::from),
+            edits: self.edits.map(String::from),
+            position,
+            views: Views::default(),
+        });
+        let back = Back {
+            prev: self.prev,
+            skip: self.skip,
+        };
+        Ok(Decoded {
+            event,
+            back,
+            notes: self.notes,
+            more: self.more,
+        })
+    }
 }
 
 /// The start of a line, read without its checksum or its patch, which may be megabytes.
@@ -196,5 +206,44 @@ impl Signpost {
         memchr::memmem::find(start, br#","kind":"#)
             .and_then(|end| serde_json::from_slice(&[&start[..end], b"}"].concat()).ok())
             .ok_or_else(|| damaged("a line does not start as a journal entry does"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::store::Space;
+
+    #[test]
+    fn skimming_is_not_misled_by_content_that_looks_like_a_line() {
+        let decoy = r#"{"a":1,"agent_id":2,"notes":3,"more":true}"#;
+        let notes = [Note {
+            detail: Some(Raw::from_json(decoy)),
+            ..Note::new(Space::Step, "step", &1)
+        }];
+        let fields = Fields {
+            kind: "patched".into(),
+            scene_id: "chart".into(),
+            schema: decoy.into(),
+            version: 3,
+            revision: 7,
+            patch: Some(Raw::from_json(decoy)),
+            ..Fields::default()
+        };
+        let event = fields.decode(0).unwrap().event.unwrap();
+        let skimmed = |line: &[u8]| {
+            let Decoded { event, more, .. } = skim(line, 0).unwrap();
+            (event.map(|it| (it.kind, it.handle, it.revision)), more)
+        };
+
+        for ending in [None, Some(&notes[..0]), Some(&notes[..])] {
+            let mut line = Vec::new();
+            write_event(&mut line, &event, Back::default(), ending);
+            let outline = (EventKind::Patched, event.handle.clone(), 7);
+            assert_eq!(skimmed(&line), (Some(outline), ending.is_none()));
+        }
+        let mut line = Vec::new();
+        write_notes(&mut line, 7, &notes);
+        assert_eq!(skimmed(&line), (None, false));
     }
 }

@@ -198,13 +198,16 @@ impl History {
 
     /// The state after the durable commit `revision`.
     pub fn state_at(&self, revision: u64) -> Result<State> {
-        self.steadily(|| self.replay_to(revision, Some(&self.states), None))
+        let reader = || Reader::new(&*self.log);
+        self.steadily(|| self.replay_to(revision, reader(), Some(&self.states), None))
     }
 
-    /// Shows `look` that state without any content, which then need not be replayed.
+    /// Shows `look` that state without any content or times, which then need not be read.
     pub(super) fn outline_at<T>(&self, revision: u64, look: impl FnOnce(&State) -> T) -> Result<T> {
-        let replay = || self.replay_to(revision, Some(&self.outlines), Some(&|_| false));
-        let outline = self.steadily(replay)?;
+        let outline = self.steadily(|| {
+            let reader = Reader::skimming(&*self.log);
+            self.replay_to(revision, reader, Some(&self.outlines), Some(&|_| false))
+        })?;
         let seen = look(&outline);
         self.outlines.keep(outline);
         Ok(seen)
@@ -214,7 +217,9 @@ impl History {
     pub(super) fn scenes_at(&self, revision: u64, now: &State) -> Result<State> {
         let is_unchanged = |scene: &&Arc<Scene>| scene.revision <= revision;
         let has_changed = |id: &str| now.get(id).filter(is_unchanged).is_none();
-        let mut past = self.steadily(|| self.replay_to(revision, None, Some(&has_changed)))?;
+        let reader = || Reader::new(&*self.log);
+        let mut past =
+            self.steadily(|| self.replay_to(revision, reader(), None, Some(&has_changed)))?;
         for scene in now.scenes().filter(is_unchanged) {
             // The content alone: ordinals of the two states need not agree.
             past.modify(&scene.id, |then| {
@@ -228,6 +233,7 @@ impl History {
     fn replay_to(
         &self,
         revision: u64,
+        mut reader: Reader,
         recent: Option<&Recent>,
         chosen: Option<&dyn Fn(&str) -> bool>,
     ) -> Result<State> {
@@ -238,7 +244,6 @@ impl History {
             Some(kept) => kept,
             None => self.nearest_state(usable, chosen.map(Part::Contents))?,
         };
-        let mut reader = Reader::new(&*self.log);
         while state.revision() < revision {
             let mut entry = reader.whole_entry(state.mark.position)?;
             match chosen {

@@ -12,6 +12,7 @@ pub(super) struct Reader<'a> {
     pub floor: Position,
     window: Vec<u8>,
     start: Position,
+    decode_line: fn(&[u8], Position) -> Result<Decoded>,
 }
 
 impl<'a> Reader<'a> {
@@ -21,6 +22,15 @@ impl<'a> Reader<'a> {
             floor: log.base().position,
             window: Vec::new(),
             start: 0,
+            decode_line: entry::decode,
+        }
+    }
+
+    /// A reader that only [skims](entry::skim) each line.
+    pub fn skimming(log: &'a dyn Log) -> Self {
+        Self {
+            decode_line: entry::skim,
+            ..Self::new(log)
         }
     }
 
@@ -74,10 +84,11 @@ impl<'a> Reader<'a> {
 
     /// The line at `position`, and where the next one starts.
     pub fn decode(&mut self, position: Position) -> Result<Option<(Decoded, Position)>> {
+        let decode_line = self.decode_line;
         let Some(line) = self.line(position)? else {
             return Ok(None);
         };
-        let decoded = entry::decode(line, position).map_err(|error| locate(error, position))?;
+        let decoded = decode_line(line, position).map_err(|error| locate(error, position))?;
         Ok(Some((decoded, position + line.len() as u64)))
     }
 

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::notes::{Noted, Space};
 use super::scene::{Links, Scene};
 use super::{Rules, State};
-use crate::document::{Json, Raw};
+use crate::document::Json;
 use crate::error::Result;
 use crate::journal::line::{self, Line};
 use crate::journal::{Mark, Snapshot, damaged};
@@ -23,8 +23,9 @@ struct Header {
     spaces: usize,
 }
 
+/// The fields before `content`, which ends the line.
 #[derive(Deserialize)]
-struct SceneLine<'a> {
+struct SceneLine {
     scene_id: CompactString,
     schema: CompactString,
     version: u64,
@@ -35,8 +36,6 @@ struct SceneLine<'a> {
     deleted: bool,
     ordinal: u64,
     links: Links,
-    #[serde(borrow)]
-    content: Raw<&'a str>,
 }
 
 #[derive(Deserialize)]
@@ -122,9 +121,9 @@ pub(super) fn decode(snapshot: &Snapshot, rules: &Rules, part: Option<Part>) -> 
         }
     }
     for line in lines {
-        let line: SceneLine = line::parse(line)?;
+        let (line, content) = line::parse_until::<SceneLine>(line, &[r#","content":"#])?;
         let is_left_out = matches!(part, Some(Part::Contents(chosen)) if !chosen(&line.scene_id));
-        let scene = decode_scene(line, rules, is_left_out)?;
+        let scene = decode_scene(line, (!is_left_out).then_some(content), rules)?;
         state.swap(&scene.id.clone(), Some(Arc::new(scene)));
     }
     for _ in (0..header.spaces).filter(|_| part.is_none()) {
@@ -136,10 +135,10 @@ pub(super) fn decode(snapshot: &Snapshot, rules: &Rules, part: Option<Part>) -> 
     Ok(state)
 }
 
-fn decode_scene(line: SceneLine, rules: &Rules, without_content: bool) -> Result<Scene> {
-    let (schema, content) = match line.deleted || without_content {
-        true => ("", "null"),
-        false => (&*line.schema, line.content.get()),
+fn decode_scene(line: SceneLine, content: Option<&[u8]>, rules: &Rules) -> Result<Scene> {
+    let (schema, content) = match content.filter(|_| !line.deleted) {
+        Some(content) => (&*line.schema, str::from_utf8(content).map_err(damaged)?),
+        None => ("", "null"),
     };
     let content = Json::parse(content)
         .and_then(|content| rules.open(schema, content))
