@@ -7,6 +7,8 @@ mod json;
 mod later;
 mod past;
 mod stretch;
+#[cfg(test)]
+mod tests;
 
 use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
