@@ -34,6 +34,16 @@ fn its_own_text_is_that_of_serde_json() {
 }
 
 #[test]
+fn a_string_is_measured_as_it_is_written() {
+    for character in '\0'..='é' {
+        for count in [1, 32, 100] {
+            let string = Json::from(&*format!("{character}\0").repeat(count));
+            assert_eq!(string.text_len(), to_text(&string).len(), "{character:?}");
+        }
+    }
+}
+
+#[test]
 fn an_integer_is_never_rounded() {
     for rounded in [
         "18446744073709551617",

@@ -218,11 +218,20 @@ fn needs_escapes(text: &str) -> bool {
 
 /// The length of `text` as a JSON string, quotes included.
 pub(super) fn string_len(text: &str) -> usize {
-    if needs_escapes(text) {
-        written_len(text)
-    } else {
-        text.len() + 2
+    if !needs_escapes(text) {
+        return text.len() + 2;
     }
+    // Without branches, and in sums that fit a byte, this vectorises.
+    let growth = |byte: u8| {
+        let has_letter = (8..=13).contains(&byte) & (byte != 11);
+        match (byte == b'"') | (byte == b'\\') | has_letter {
+            true => 1,
+            false => 5 * u8::from(byte < 0x20),
+        }
+    };
+    let sum = |bytes: &[u8]| usize::from(bytes.iter().copied().map(growth).sum::<u8>());
+    let (chunks, rest) = text.as_bytes().as_chunks::<32>();
+    text.len() + 2 + chunks.iter().map(|chunk| sum(chunk)).sum::<usize>() + sum(rest)
 }
 
 pub(super) fn number_len(number: &Number) -> usize {
@@ -232,7 +241,7 @@ pub(super) fn number_len(number: &Number) -> usize {
     }
 }
 
-fn written_len(value: &(impl Serialize + ?Sized)) -> usize {
+fn written_len(value: &Number) -> usize {
     struct Counter(usize);
 
     impl io::Write for Counter {
