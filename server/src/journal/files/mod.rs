@@ -7,6 +7,7 @@
 mod directory;
 mod disk;
 mod frame;
+mod gathering;
 mod inspection;
 mod layout;
 mod log;

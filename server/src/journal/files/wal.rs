@@ -11,10 +11,11 @@ use std::sync::{Arc, OnceLock, mpsc};
 use std::time::{Duration, Instant};
 use std::{io, mem, thread};
 
-use parking_lot::Mutex;
+use parking_lot::{Condvar, Mutex};
 
 use super::disk::BYTES_PER_SYNC;
 use super::frame::{self, Kind, Record};
+use super::gathering::Gathering;
 use super::segment::Segment;
 use super::session_file::SessionFile;
 use super::upkeep::Backlog;
@@ -34,6 +35,7 @@ const BACKLOG_LIMIT: u64 = 1 << 30;
 
 pub(super) struct Wal {
     queue: Mutex<Queue>,
+    gathered: Condvar,
     /// Held for the length of a commit.
     pub writer: Mutex<Writer>,
     pub backlog: Backlog,
@@ -53,6 +55,8 @@ struct Queue {
     batch: Batch,
     /// A task or the thread is committing, and will see this batch too.
     committing: bool,
+    /// How many appends the thread is waiting for, or 0.
+    awaited: usize,
     /// Why nothing can be written any more.
     stopped: Option<Error>,
     /// Why appends are refused for now. Deleting a session still works.
@@ -124,15 +128,22 @@ impl Queue {
 impl Wal {
     pub fn new(writer: Writer) -> io::Result<Self> {
         let (committer, hand_offs) = mpsc::channel::<Arc<Self>>();
-        let commit = move || hand_offs.iter().for_each(|wal| wal.commit_until_idle());
+        let commit = move || {
+            let mut gathering = Gathering::default();
+            for wal in hand_offs {
+                wal.commit_until_idle(&mut gathering);
+            }
+        };
         thread::Builder::new().name("commit".into()).spawn(commit)?;
         Ok(Self {
             queue: Mutex::new(Queue {
                 batch: Batch::with_capacity(0, 0),
                 committing: false,
+                awaited: 0,
                 stopped: None,
                 paused: None,
             }),
+            gathered: Condvar::new(),
             writer: Mutex::new(writer),
             backlog: Backlog::default(),
             failed_sync: OnceLock::new(),
@@ -168,6 +179,9 @@ impl Wal {
                 bytes,
             },
         );
+        if queue.batch.parts.len() == queue.awaited {
+            self.gathered.notify_one();
+        }
         if !expects_more && queue.make_due() {
             drop(queue);
             // A task of its own, so that the commit does not depend on its callers staying.
@@ -192,7 +206,7 @@ impl Wal {
         loop {
             match ticket.outcome() {
                 Some(outcome) => return outcome,
-                None => self.commit(&mut self.writer.lock()),
+                None => _ = self.commit(&mut self.writer.lock()),
             }
         }
     }
@@ -218,15 +232,28 @@ impl Wal {
         let _ = self.committer.send(self.clone());
     }
 
-    fn commit_until_idle(&self) {
+    fn commit_until_idle(&self, gathering: &mut Gathering) {
         while self.goes_on_committing() {
-            if catch_unwind(AssertUnwindSafe(|| self.commit(&mut self.writer.lock()))).is_err() {
-                self.stop(Error::new(
+            self.gather(gathering);
+            let started = Instant::now();
+            match catch_unwind(AssertUnwindSafe(|| self.commit(&mut self.writer.lock()))) {
+                Ok(appends) => gathering.note_commit(appends, started.elapsed(), Instant::now()),
+                Err(_) => self.stop(Error::new(
                     Code::Internal,
                     "INTERNAL",
                     "a commit was interrupted",
-                ));
+                )),
             }
+        }
+    }
+
+    fn gather(&self, gathering: &mut Gathering) {
+        let mut queue = self.queue.lock();
+        if let Some(goal) = gathering.goal(queue.batch.parts.len(), Instant::now()) {
+            queue.awaited = goal.appends;
+            let wait = self.gathered.wait_until(&mut queue, goal.deadline);
+            queue.awaited = 0;
+            gathering.note_wait(wait.timed_out());
         }
     }
 
@@ -245,15 +272,18 @@ impl Wal {
         }
     }
 
-    /// Writes and syncs whatever is queued.
-    pub fn commit(&self, writer: &mut Writer) {
+    /// Writes and syncs whatever is queued. Returns how many appends that was, with those that
+    /// have queued since.
+    pub fn commit(&self, writer: &mut Writer) -> usize {
         let mut batch = self.queue.lock().batch.take();
         if batch.parts.is_empty() {
-            return;
+            return 0;
         }
         if let Err(error) = self.write(writer, &mut batch.frame) {
-            return self.fail(batch, error);
+            self.fail(batch, error);
+            return 0;
         }
+        let appends = batch.parts.len() + self.queue.lock().batch.parts.len();
         for part in batch.parts {
             let entries = &batch.frame[part.entries];
             let mut tail = part.file.tail.lock();
@@ -269,6 +299,7 @@ impl Wal {
         }
         self.backlog.note_commit(&writer.segment);
         batch.ticket.resolve(Ok(()));
+        appends
     }
 
     fn write(&self, writer: &mut Writer, frame: &mut [u8]) -> Result<()> {
