@@ -1,5 +1,6 @@
 //! Large scenes: running one again, undoing it, and what such work costs its neighbours.
 
+use std::cell::Cell;
 use std::fmt::Write;
 use std::time::{Duration, Instant};
 
@@ -98,20 +99,21 @@ pub async fn neighbours() {
     ] {
         let daemon = Daemon::start();
         let (session, neighbour) = (daemon.session("s").await, daemon.session("s").await);
-        let mut slowest = Duration::ZERO;
+        let (mut slowest, running) = (Duration::ZERO, Cell::new(true));
+        let run = async {
+            stream(&session, "", &text).await;
+            running.set(false);
+        };
+        // The last call is seen through, since it waits for the block to be stored.
         let calls = async {
-            loop {
+            while running.get() {
                 let args = json!({"time": 1});
                 let call = async { neighbour.call::<Value>("addMarker", &args).await.unwrap() };
                 slowest = slowest.max(timed(&daemon, call).await[0]);
                 tokio::time::sleep(Duration::from_millis(1)).await;
             }
         };
-        tokio::select! {
-            biased;
-            _ = stream(&session, "", &text) => {}
-            () = calls => {}
-        }
+        tokio::join!(run, calls);
         let peak = memory(daemon.pid(), "VmHWM");
         println!("  {name:<18} peak {peak:>4.0} MiB  slowest other call {slowest:>8.2?}");
     }

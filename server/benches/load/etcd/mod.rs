@@ -136,8 +136,11 @@ async fn compare(title: &str, in_turn: impl AsyncFnMut() -> (Figures, Figures)) 
 
 pub async fn etcd_writes() {
     let pair = Pair::start(1).await;
-    let [theirs, ours] = [pair.theirs(), pair.ours()].map(|(_, pid)| memory(pid, "VmRSS"));
-    println!("  Idle memory: etcd {theirs:.1} MiB, scened {ours:.1} MiB");
+    // The rest is pages of the program, of which the kernel maps more or fewer as it has cached them.
+    for (title, field) in [("Idle memory", "VmRSS"), ("Of that, not files", "RssAnon")] {
+        let [theirs, ours] = [pair.theirs(), pair.ours()].map(|(_, pid)| memory(pid, field));
+        println!("  {title}: etcd {theirs:.1} MiB, scened {ours:.1} MiB");
+    }
     drop(pair);
 
     for (callers, names) in [(1, 1), (64, 64), (64, 1), (256, 256), (256, 1)] {
@@ -171,10 +174,13 @@ pub async fn etcd_streams() {
     )
     .await;
     drop(pair);
+    crowd(Daemon::start).await;
+}
 
+async fn crowd(start: impl Fn() -> Daemon) {
     let crowd = median(
         |it: &Figures| it.p99.as_secs_f64(),
-        async || streams::crowd(1000).await,
+        async || streams::crowd(start(), 1000).await,
     )
     .await;
     let cores = crowd.per_second * crowd.cpu.as_secs_f64();
@@ -217,6 +223,8 @@ pub async fn slow_disk() {
         )
     })
     .await;
+    drop(pair);
+    crowd(|| Daemon::start_under(DELAYING)).await;
 }
 
 async fn deliveries() -> (Figures, Figures) {

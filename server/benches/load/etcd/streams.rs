@@ -65,13 +65,12 @@ pub async fn records(daemon: &Daemon, count: usize, ahead: usize) -> Figures {
 
 /// A session and a stream for each of `count` models, which write 100 four-byte tokens a
 /// second. A wait starts when the closing brace was due, so falling behind shows.
-pub async fn crowd(count: usize) -> Figures {
+pub async fn crowd(daemon: Daemon, count: usize) -> Figures {
     // Long enough for a checkpoint of every session.
     const RECORDS: usize = 48;
     const TOKEN_BYTES: usize = 4;
     const TICKS_PER_TOKEN: usize = 10;
     const TICK: Duration = Duration::from_millis(1);
-    let daemon = Daemon::start();
     let rpc = connect(&daemon).await;
     let lines = block(RECORDS);
     let text = lines[1..=RECORDS].concat();
