@@ -176,10 +176,8 @@ impl Watch {
             revision: commit.revision(),
             position: Some(commit.mark.position),
         });
-        if self.interest.events(&commit.events).next().is_none() {
-            return Ok(self.overdue_progress());
-        }
-        Ok(Some(Update::Commit(commit)))
+        let is_relevant = self.interest.events(&commit.events).next().is_some();
+        Ok(is_relevant.then_some(Update::Commit(commit)))
     }
 
     fn progress_due(&self, revision: u64) -> Instant {
@@ -189,7 +187,7 @@ impl Watch {
         }
     }
 
-    /// For a watch that passes over commits: in a busy session it may never come to wait.
+    /// For a watch that reads the journal: in a busy session it may never come to wait.
     fn overdue_progress(&self) -> Option<Update> {
         let Cursor { revision, .. } = self.cursor.filter(|_| self.page.is_empty())?;
         (Instant::now() >= self.progress_due(revision)).then_some(Update::Progress { revision })
@@ -261,38 +259,55 @@ impl Watch {
 
 #[cfg(test)]
 mod tests {
-    use std::assert_matches;
+    use futures_util::FutureExt;
 
     use super::*;
     use crate::journal::files::{FileJournal, SystemDisk};
     use crate::store::{Caller, Change, Options};
 
-    #[tokio::test]
-    async fn prompt_progress_comes_while_a_watch_is_still_behind() {
+    /// The first update of a watch that has not been read during three commits to other scenes.
+    async fn progress_after_commits_of(bytes: usize, is_live: bool) -> u64 {
         let folder = tempfile::tempdir().unwrap();
         let journal = FileJournal::open(Arc::new(SystemDisk), folder.path()).unwrap();
         let store = Store::new(Arc::new(journal), Options::default());
-        for _ in 0..3 {
-            let more_than_a_page = Change::Create {
+        let commit = async || {
+            let create = Change::Create {
                 scene_id: None,
                 schema: "text".into(),
-                content: "x".repeat(300_000).as_str().into(),
+                content: "x".repeat(bytes).as_str().into(),
             };
-            let created = store.apply("s", Caller::default(), vec![more_than_a_page]);
+            let created = store.apply("s", Caller::default(), vec![create]);
             created.await.unwrap();
-        }
+        };
+        commit().await;
         let options = WatchOptions {
             scene_ids: vec!["mine".into()],
-            after_revision: Some(0),
+            after_revision: Some(1),
             prompt_progress: true,
             ..WatchOptions::default()
         };
         let mut watch = store.watch("s", options).await.unwrap();
+        if is_live {
+            assert!(watch.next().now_or_never().is_none());
+        }
+        for _ in 0..3 {
+            commit().await;
+        }
         tokio::time::sleep(PROMPT_INTERVAL).await;
-        let progress = watch.next().await.map(|update| match update {
-            Update::Progress { revision } => Some(revision),
-            _ => None,
-        });
-        assert_matches!(progress, Ok(Some(1)));
+        match watch.next().await.unwrap() {
+            Update::Progress { revision } => revision,
+            _ => panic!("no commit concerns the watch"),
+        }
+    }
+
+    #[tokio::test]
+    async fn prompt_progress_comes_while_a_watch_is_still_behind() {
+        let more_than_a_page = 300_000;
+        assert_eq!(progress_after_commits_of(more_than_a_page, false).await, 2);
+    }
+
+    #[tokio::test]
+    async fn one_progress_covers_a_burst() {
+        assert_eq!(progress_after_commits_of(1, true).await, 4);
     }
 }
