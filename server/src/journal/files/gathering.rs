@@ -8,9 +8,18 @@ use std::time::{Duration, Instant};
 
 /// Below this, callers take longer to come back than a sync does.
 const SLOW_COMMIT: Duration = Duration::from_millis(1);
+/// Above this, a commit may be slow for its bytes, which sharing a sync does not make fewer.
+const LARGE_COMMIT: usize = 64 << 10;
 const LONGEST_WAIT: Duration = Duration::from_millis(5);
 /// In commits. Waits that are this rare do not show in a p99.
 const LONGEST_REST: u32 = 256;
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Load {
+    /// Those that a commit held, and those that queued behind it.
+    pub appends: usize,
+    pub bytes: usize,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Goal {
@@ -28,12 +37,11 @@ pub(super) struct Gathering {
 }
 
 impl Gathering {
-    /// `appends` are those that the commit held, and those that queued behind it.
-    pub fn note_commit(&mut self, appends: usize, took: Duration, now: Instant) {
+    pub fn note_commit(&mut self, Load { appends, bytes }: Load, took: Duration, now: Instant) {
         // The quicker of two, since a fast disk has slow moments.
         let usual = took.min(mem::replace(&mut self.last_took, took));
         let deadline = now + (usual * 3 / 4).min(LONGEST_WAIT);
-        let is_worth_it = usual >= SLOW_COMMIT && self.rest_left == 0;
+        let is_worth_it = usual >= SLOW_COMMIT && bytes <= LARGE_COMMIT && self.rest_left == 0;
         self.goal = is_worth_it.then_some(Goal { appends, deadline });
         self.rest_left = self.rest_left.saturating_sub(1);
     }
@@ -61,10 +69,15 @@ mod tests {
 
     const SLOW: Duration = Duration::from_millis(4);
 
+    fn small(appends: usize) -> Load {
+        let bytes = 400 * appends;
+        Load { appends, bytes }
+    }
+
     fn after(appends: usize, commits: [Duration; 2], now: Instant) -> Gathering {
         let mut gathering = Gathering::default();
         for took in commits {
-            gathering.note_commit(appends, took, now);
+            gathering.note_commit(small(appends), took, now);
         }
         gathering
     }
@@ -79,6 +92,7 @@ mod tests {
         assert_eq!(crowd.goal(30, deadline), None);
         assert_eq!(after(1, [SLOW; 2], now).goal(1, now), None);
         assert_eq!(after(64, [SLOW / 10, SLOW], now).goal(30, now), None);
+        assert_eq!(after(1000, [SLOW; 2], now).goal(30, now), None);
         let stalled = after(64, [SLOW * 1000; 2], now).goal(30, now);
         assert_eq!(stalled.unwrap().deadline, now + LONGEST_WAIT);
     }
@@ -93,7 +107,7 @@ mod tests {
                 if waits {
                     gathering.note_wait(was_in_vain);
                 }
-                gathering.note_commit(64, SLOW, now);
+                gathering.note_commit(small(64), SLOW, now);
                 waits
             };
             (0..commits).filter(has_waited).count()

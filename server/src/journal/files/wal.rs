@@ -15,7 +15,7 @@ use parking_lot::{Condvar, Mutex};
 
 use super::disk::BYTES_PER_SYNC;
 use super::frame::{self, Kind, Record};
-use super::gathering::Gathering;
+use super::gathering::{Gathering, Load};
 use super::segment::Segment;
 use super::session_file::SessionFile;
 use super::upkeep::Backlog;
@@ -237,7 +237,7 @@ impl Wal {
             self.gather(gathering);
             let started = Instant::now();
             match catch_unwind(AssertUnwindSafe(|| self.commit(&mut self.writer.lock()))) {
-                Ok(appends) => gathering.note_commit(appends, started.elapsed(), Instant::now()),
+                Ok(load) => gathering.note_commit(load, started.elapsed(), Instant::now()),
                 Err(_) => self.stop(Error::new(
                     Code::Internal,
                     "INTERNAL",
@@ -272,18 +272,20 @@ impl Wal {
         }
     }
 
-    /// Writes and syncs whatever is queued. Returns how many appends that was, with those that
-    /// have queued since.
-    pub fn commit(&self, writer: &mut Writer) -> usize {
+    /// Writes and syncs whatever is queued.
+    pub fn commit(&self, writer: &mut Writer) -> Load {
         let mut batch = self.queue.lock().batch.take();
         if batch.parts.is_empty() {
-            return 0;
+            return Load::default();
         }
         if let Err(error) = self.write(writer, &mut batch.frame) {
             self.fail(batch, error);
-            return 0;
+            return Load::default();
         }
-        let appends = batch.parts.len() + self.queue.lock().batch.parts.len();
+        let load = Load {
+            appends: batch.parts.len() + self.queue.lock().batch.parts.len(),
+            bytes: batch.frame.len(),
+        };
         for part in batch.parts {
             let entries = &batch.frame[part.entries];
             let mut tail = part.file.tail.lock();
@@ -299,7 +301,7 @@ impl Wal {
         }
         self.backlog.note_commit(&writer.segment);
         batch.ticket.resolve(Ok(()));
-        appends
+        load
     }
 
     fn write(&self, writer: &mut Writer, frame: &mut [u8]) -> Result<()> {
