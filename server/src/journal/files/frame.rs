@@ -14,6 +14,8 @@ use jiff::Timestamp;
 use crate::journal::{Position, Summary};
 
 pub(super) const HEADER_LEN: usize = 32;
+/// Up to this length, a frame takes about as long to commit as a bare sync does.
+pub(super) const SMALL_LEN: usize = 64 << 10;
 pub(super) const MAGIC: &[u8; 4] = b"SCW\x01";
 
 #[derive(Clone, Copy, Debug, PartialEq)]

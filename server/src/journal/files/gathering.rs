@@ -6,10 +6,10 @@
 use std::mem;
 use std::time::{Duration, Instant};
 
+use super::frame::SMALL_LEN;
+
 /// Below this, callers take longer to come back than a sync does.
 const SLOW_COMMIT: Duration = Duration::from_millis(1);
-/// Above this, a commit may be slow for its bytes, which sharing a sync does not make fewer.
-const LARGE_COMMIT: usize = 64 << 10;
 const LONGEST_WAIT: Duration = Duration::from_millis(5);
 /// In commits. Waits that are this rare do not show in a p99.
 const LONGEST_REST: u32 = 256;
@@ -41,7 +41,8 @@ impl Gathering {
         // The quicker of two, since a fast disk has slow moments.
         let usual = took.min(mem::replace(&mut self.last_took, took));
         let deadline = now + (usual * 3 / 4).min(LONGEST_WAIT);
-        let is_worth_it = usual >= SLOW_COMMIT && bytes <= LARGE_COMMIT && self.rest_left == 0;
+        // A larger commit may be slow for its bytes, which sharing a sync does not make fewer.
+        let is_worth_it = usual >= SLOW_COMMIT && bytes <= SMALL_LEN && self.rest_left == 0;
         self.goal = is_worth_it.then_some(Goal { appends, deadline });
         self.rest_left = self.rest_left.saturating_sub(1);
     }

@@ -26,7 +26,6 @@ use crate::metrics;
 /// A sync this quick costs less than handing it to another thread. A slower one would stall
 /// the readers on this thread, and has time to spare for the hand-off.
 const INLINE_SYNC: Duration = Duration::from_micros(400);
-const INLINE_BYTES: usize = 64 << 10;
 /// If a commit waits this long for its thread, that has better things to do than to sync.
 const BUSY: Duration = Duration::from_micros(200);
 
@@ -81,7 +80,7 @@ struct Part {
 impl Batch {
     fn with_capacity(bytes: usize, parts: usize) -> Self {
         Self {
-            frame: Vec::with_capacity(bytes.min(4 * INLINE_BYTES)),
+            frame: Vec::with_capacity(bytes.min(4 * frame::SMALL_LEN)),
             parts: Vec::with_capacity(parts.min(1024)),
             ticket: Ticket::pending(),
             is_due: false,
@@ -266,7 +265,7 @@ impl Wal {
     /// Does nothing unless that is quick.
     fn commit_inline(&self) {
         let quick = self.sync_time.load(Ordering::Relaxed) < INLINE_SYNC.as_micros() as u64
-            && self.queue.lock().batch.frame.len() <= INLINE_BYTES;
+            && self.queue.lock().batch.frame.len() <= frame::SMALL_LEN;
         if quick && let Some(mut writer) = self.writer.try_lock() {
             self.commit(&mut writer);
         }
@@ -328,7 +327,7 @@ impl Wal {
             .map_err(|error| self.stop_after_failed_sync(error))?;
         let took = started.elapsed();
         metrics::SYNC_SECONDS.observe(took.as_secs_f64());
-        if frame.len() <= INLINE_BYTES {
+        if frame.len() <= frame::SMALL_LEN {
             // One outlier moves the average only so far.
             let took = took.min(INLINE_SYNC * 4).as_micros() as u64;
             let average = self.sync_time.load(Ordering::Relaxed);
