@@ -209,8 +209,11 @@ fn write_string(text: &str, out: &mut String) {
     }
 }
 
+fn needs_escape(byte: u8) -> bool {
+    (byte < 0x20) | (byte == b'"') | (byte == b'\\')
+}
+
 fn needs_escapes(text: &str) -> bool {
-    let needs_escape = |byte: u8| (byte < 0x20) | (byte == b'"') | (byte == b'\\');
     // A fold without an early exit vectorises.
     text.bytes()
         .fold(false, |any, byte| any | needs_escape(byte))
@@ -224,10 +227,8 @@ pub(super) fn string_len(text: &str) -> usize {
     // Without branches, and in sums that fit a byte, this vectorises.
     let growth = |byte: u8| {
         let has_letter = (8..=13).contains(&byte) & (byte != 11);
-        match (byte == b'"') | (byte == b'\\') | has_letter {
-            true => 1,
-            false => 5 * u8::from(byte < 0x20),
-        }
+        let hex_digits = 4 * u8::from((byte < 0x20) & !has_letter);
+        u8::from(needs_escape(byte)) + hex_digits
     };
     let sum = |bytes: &[u8]| usize::from(bytes.iter().copied().map(growth).sum::<u8>());
     let (chunks, rest) = text.as_bytes().as_chunks::<32>();
