@@ -262,14 +262,14 @@ mod tests {
     use futures_util::FutureExt;
 
     use super::*;
-    use crate::journal::files::{FileJournal, SystemDisk};
+    use crate::journal::Location;
     use crate::store::{Caller, Change, Options};
 
     /// The first update of a watch that has not been read during three commits to other scenes.
     async fn progress_after_commits_of(bytes: usize, is_live: bool) -> u64 {
         let folder = tempfile::tempdir().unwrap();
-        let journal = FileJournal::open(Arc::new(SystemDisk), folder.path()).unwrap();
-        let store = Store::new(Arc::new(journal), Options::default());
+        let journal = Location::Directory(folder.path().into()).open().unwrap();
+        let store = Store::new(journal, Options::default());
         let commit = async || {
             let create = Change::Create {
                 scene_id: None,

@@ -1,16 +1,14 @@
-use std::sync::Arc;
-
 use super::*;
 use crate::document::{Json, PatchMode};
 use crate::editor::Scope;
-use crate::journal::files::{FileJournal, SystemDisk};
+use crate::journal::Location;
 use crate::store::{Change, Options, Patch, Store};
 
 #[tokio::test]
 async fn a_rewrite_that_lands_while_undo_reads_the_history_is_kept() {
     let folder = tempfile::tempdir().unwrap();
-    let journal = FileJournal::open(Arc::new(SystemDisk), folder.path()).unwrap();
-    let store = Store::new(Arc::new(journal), Options::default());
+    let journal = Location::Directory(folder.path().into()).open().unwrap();
+    let store = Store::new(journal, Options::default());
     let editor = Editor::new(store.clone(), usize::MAX);
     let apply = |change| store.apply("s", Caller::default(), vec![change]);
     let create = Change::Create {
