@@ -136,7 +136,7 @@ async fn compare(title: &str, in_turn: impl AsyncFnMut() -> (Figures, Figures)) 
 
 pub async fn etcd_writes() {
     let pair = Pair::start(1).await;
-    // The rest is pages of the program, of which the kernel maps more or fewer as it has cached them.
+    // The total varies with how the kernel has cached the program's file.
     for (title, field) in [("Idle memory", "VmRSS"), ("Of that, anonymous", "RssAnon")] {
         let [theirs, ours] = [pair.theirs(), pair.ours()].map(|(_, pid)| memory(pid, field));
         println!("  {title}: etcd {theirs:.1} MiB, scened {ours:.1} MiB");
